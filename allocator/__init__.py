@@ -1,0 +1,1 @@
+"""Plan where variables live in one block of memory, from their lifetimes."""

@@ -1,0 +1,1 @@
+"""Fit ML-DSA (Dilithium) into the RAM of a microcontroller."""

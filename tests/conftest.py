@@ -1,0 +1,28 @@
+from types import SimpleNamespace
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from dilithium_lab.cli import main
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=40,
+    suppress_health_check=[HealthCheck.too_slow],
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture
+def cli(capsys):
+    """Run `dilithium-lab` in this process, and give its status, out and err."""
+
+    def run(*arguments):
+        status = main([str(argument) for argument in arguments])
+        out, err = capsys.readouterr()
+        return SimpleNamespace(status=status, out=out, err=err)
+
+    return run
