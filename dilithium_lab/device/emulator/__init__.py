@@ -1,0 +1,15 @@
+"""An emulated Cortex-M0+, M3 or M4 that calls one function at a time and counts what it does.
+
+Importing this package needs the `emulator` extra; without it, the error gives the install line.
+"""
+
+from dilithium_lab.device.toolchain import require_emulator
+
+require_emulator()
+
+from dilithium_lab.device.emulator.image import Image  # noqa: E402
+from dilithium_lab.device.emulator.machine import Machine  # noqa: E402
+from dilithium_lab.device.emulator.memory import Buffer  # noqa: E402
+from dilithium_lab.device.emulator.records import Call, Cost, Fault, Run  # noqa: E402
+
+__all__ = ["Buffer", "Call", "Cost", "Fault", "Image", "Machine", "Run"]

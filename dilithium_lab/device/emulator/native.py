@@ -1,0 +1,165 @@
+"""Compile hooks.c for the host on first use, and let Unicorn call it with no Python in between."""
+
+import ctypes
+import functools
+import hashlib
+import os
+import platform
+import shutil
+import subprocess
+import tempfile
+import weakref
+from ctypes import c_int, c_size_t, c_uint32, c_uint64, c_void_p
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from unicorn import Uc
+from unicorn.unicorn_const import UC_HOOK_BLOCK, UC_HOOK_CODE
+from unicorn.unicorn_py3 import unicorn as binding
+
+from dilithium_lab.device.emulator.hooks import MAX_EVENTS, REGISTERS, Request, Stop, Tally
+from dilithium_lab.device.emulator.memory import SLOT_BITS, SLOTS_START
+from dilithium_lab.device.emulator.program import Program
+
+_SOURCE = Path(__file__).with_name("hooks.c")
+_Describe = ctypes.CFUNCTYPE(c_int, c_uint32, c_uint32, ctypes.POINTER(c_uint32))
+_HookAdd = ctypes.CFUNCTYPE(
+    c_int, c_void_p, c_void_p, c_int, c_void_p, c_void_p, c_uint64, c_uint64
+)
+
+
+def _fields(kind: Any, names: str) -> list[tuple[str, Any]]:
+    return [(name, kind) for name in names.split()]
+
+
+class _State(ctypes.Structure):
+    _fields_ = (
+        *_fields(c_void_p, "reg_read emu_stop describe registers watched bounds own calls events"),
+        *_fields(c_uint64, "limit instructions cycles call_count event_count max_events"),
+        *_fields(c_uint32, "taken_branch slots_start slot_bits slots tracing"),
+        *_fields(c_uint32, "lowest stop position culprit end owner depth"),
+    )
+
+
+class _Sample(ctypes.Structure):
+    _fields_ = (("state", c_void_p), ("dip", c_uint32))
+
+
+class NativeHooks:
+    """The interface of `PythonHooks`, over hooks.c."""
+
+    def __init__(self, uc: Uc, program: Program, strict: bool, library: ctypes.CDLL) -> None:
+        self._library = library
+        self._program = program
+        self._pointer = c_void_p(library.create())
+        weakref.finalize(self, library.destroy, self._pointer)
+        self._refusal: BaseException | None = None
+        self._callback = _Describe(self._describe)
+        self._registers = np.array(REGISTERS, np.int32)
+        state = self._state = _State.from_address(self._pointer.value or 0)
+        state.reg_read = _address(binding.uclib.uc_reg_read)
+        state.emu_stop = _address(binding.uclib.uc_emu_stop)
+        state.describe = _address(self._callback)
+        state.registers = self._registers.ctypes.data
+        state.taken_branch, state.max_events = program.taken_branch, MAX_EVENTS
+        state.slots_start, state.slot_bits = SLOTS_START, SLOT_BITS
+        self._samples = {at: _Sample(self._pointer, dip) for at, dip in program.stack_samples()}
+        _add_hook(uc, UC_HOOK_BLOCK, library.on_block, self._pointer)
+        for at, sample in self._samples.items():
+            _add_hook(uc, UC_HOOK_CODE, library.on_stack_sample, ctypes.byref(sample), at, at)
+        if strict:
+            _add_hook(uc, UC_HOOK_CODE, library.on_instruction, self._pointer)
+
+    def start(self, request: Request) -> None:
+        state, functions = self._state, len(self._program.image.functions)
+        self._own = np.zeros((functions, 2), np.uint64)
+        self._watched = np.zeros(functions, np.uint8)
+        self._watched[list(request.watched)] = 1
+        spans = [(buffer.address, buffer.address + buffer.size) for buffer in request.buffers]
+        self._bounds = np.array(spans, np.uint32)
+        state.own, state.watched = self._own.ctypes.data, self._watched.ctypes.data
+        state.bounds, state.slots = self._bounds.ctypes.data, len(spans)
+        state.limit, state.tracing = request.limit, request.tracing
+        state.lowest = request.stack_pointer
+        state.instructions = state.cycles = state.call_count = state.event_count = 0
+        state.stop = state.position = state.end = state.depth = 0
+
+    def finish(self) -> Tally:
+        refusal, self._refusal = self._refusal, None
+        if refusal:
+            raise refusal
+        state = self._state
+        self._library.finish(self._pointer)
+        calls = np.frombuffer(ctypes.string_at(state.calls, 56 * state.call_count), np.uint64)
+        events = np.frombuffer(ctypes.string_at(state.events, 12 * state.event_count), np.uint32)
+        return Tally(
+            lowest=state.lowest,
+            own=self._own.tolist(),
+            instructions=state.instructions,
+            cycles=state.cycles,
+            calls=calls.reshape(-1, 7).tolist(),
+            trace=events.reshape(-1, 3) if state.tracing else None,
+            stop=Stop(state.stop),
+            position=state.position,
+            culprit=state.culprit,
+        )
+
+    def _describe(self, address: int, size: int, fields: Any) -> bool:
+        try:
+            values = self._program.block(address, size) if size else self._program.probe(address)
+        except BaseException as error:  # It cannot pass through C, so finish() raises it.
+            self._refusal = error
+            return False
+        for position, value in enumerate(values):
+            fields[position] = value
+        return True
+
+
+@functools.cache
+def library() -> ctypes.CDLL | None:
+    """The compiled hooks, or None if this host cannot build them."""
+    digest = hashlib.sha256(_SOURCE.read_bytes()).hexdigest()[:16]
+    name = f"hooks-{platform.system()}-{platform.machine()}-{digest}.so"
+    try:
+        cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+        return _load(cache / "dilithium-lab" / name)
+    except (OSError, RuntimeError):
+        pass
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
+        try:
+            return _load(Path(scratch) / name)
+        except OSError:
+            return None
+
+
+def _load(path: Path) -> ctypes.CDLL:
+    if not path.exists():
+        _compile(path)
+    loaded = ctypes.CDLL(str(path))
+    loaded.create.restype = c_void_p
+    return loaded
+
+
+def _compile(path: Path) -> None:
+    compiler = next(filter(None, map(shutil.which, ("cc", "gcc", "clang"))), None)
+    if compiler is None:
+        raise OSError("no C compiler")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
+        draft = Path(scratch) / path.name
+        command = [compiler, "-std=c99", "-O2", "-shared", "-fPIC", str(_SOURCE), "-o", str(draft)]
+        if subprocess.run(command, capture_output=True).returncode:
+            raise OSError("the C compiler failed")
+        draft.replace(path)
+
+
+def _address(function: Any) -> int | None:
+    return ctypes.cast(function, c_void_p).value
+
+
+def _add_hook(uc: Uc, kind: int, hook: Any, data: Any, begin: int = 1, end: int = 0) -> None:
+    # Uc.hook_add would wrap the hook in a Python function.
+    add = _HookAdd(_address(binding.uclib.uc_hook_add) or 0)
+    if add(uc._uch, ctypes.byref(c_size_t()), kind, _address(hook), data, begin, end):
+        raise RuntimeError("Unicorn refused a hook")
