@@ -1,0 +1,1 @@
+"""The schedule language: record a program, find its lifetimes, and run it inside its arena."""

@@ -1,0 +1,215 @@
+"""Kernels: steps that declare, once, what they read and write. Every analysis uses that."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from types import SimpleNamespace
+from typing import Any
+
+from allocator.program.index import RunTime, affine
+from allocator.program.recorder import Ref, Verdict, recorder, whole
+from allocator.program.source import ScheduleError, caller
+from allocator.program.storage import Array, Format
+from allocator.program.tree import Call, Place, Variable
+
+# A function is given the call's formats and constants, as attributes named after the operands.
+FormatRule = Format | Callable[[Any], Format]
+
+
+@dataclass(frozen=True)
+class Access:
+    accepts: Format | type[Format] = Format
+    """One format, or a class of formats."""
+    where: Callable[[Any], bool] | None = None
+    """A further condition on the call's formats and constants."""
+
+
+class Reads(Access):
+    """An operand that the kernel only reads."""
+
+
+class Writes(Access):
+    """An operand that the kernel overwrites whole."""
+
+
+class Updates(Access):
+    """An operand that the kernel reads and changes."""
+
+
+class Index:
+    """An operand that is a number, affine in the loop counters."""
+
+
+class Constant:
+    """An operand that is fixed while recording. A C twin gets the number, or its `fields`."""
+
+    def __init__(self, *fields: str) -> None:
+        self.fields = fields
+
+
+@dataclass(frozen=True)
+class Scratch:
+    """Memory that the kernel needs while it runs. Callers don't pass it."""
+
+    format: FormatRule
+
+
+@dataclass(frozen=True)
+class Returns:
+    """The `result`: a new variable, which overlaps none of the operands."""
+
+    format: FormatRule
+
+
+@dataclass(frozen=True)
+class InPlace:
+    """The `result`: operand `source`, renamed. They share their first byte, or else their last."""
+
+    source: str
+    format: FormatRule
+    share_end: bool = False
+
+
+Role = Access | Index | Constant | Scratch | Returns | InPlace
+
+
+class Kernel:
+    """Calling a kernel inside a schedule records the call. `compute` is what a run executes."""
+
+    def __init__(
+        self,
+        name: str,
+        text: str,
+        compute: Callable[..., Any],
+        operands: dict[str, Role],
+        *,
+        check: bool = False,
+        public: bool = False,
+    ) -> None:
+        self.name = name
+        self.text = text
+        self.compute = compute
+        self.operands = operands
+        self.check = check
+        self.public = public
+        self.__doc__ = compute.__doc__
+        self.passed = self._names(Access, Index, Constant)
+        self.inputs = self._names(Reads, Updates)
+        self.scratch = self._names(Scratch)
+        results = self._names(Returns, InPlace)
+        self.outputs = self._names(Writes, Updates) + results
+        self.touched = self._names(Access, Scratch) + results
+        if results not in ((), ("result",)) or (results and check):
+            raise ScheduleError(
+                f"{name}: Returns or InPlace must be named `result`, and a check has none"
+            )
+        result = operands.get("result")
+        self.in_place = result.source if isinstance(result, InPlace) else None
+        if self.in_place and not isinstance(operands.get(self.in_place), Reads):
+            raise ScheduleError(f"{name}: InPlace must name an operand that the kernel Reads")
+        self._roles = [(operand, operands[operand]) for operand in self.passed]
+        self._conditions = [(n, r.where) for n, r in self._roles if isinstance(r, Access) and r.where]
+
+    def _names(self, *roles: type) -> tuple[str, ...]:
+        return tuple(name for name, role in self.operands.items() if isinstance(role, roles))
+
+    def __repr__(self) -> str:
+        return f"<kernel {self.name}({', '.join(self.passed)})>"
+
+    def __call__(self, *values: Any) -> Any:
+        block = recorder().block
+        if len(values) != len(self.passed):
+            raise ScheduleError(f"{self.name} takes ({', '.join(self.passed)})")
+        call = Call(self, {}, caller())
+        known = SimpleNamespace()
+        for (name, role), value in zip(self._roles, values, strict=True):
+            setattr(known, name, self._bind(call, name, role, value))
+        for name, condition in self._conditions:
+            if not condition(known):
+                raise ScheduleError(f"{self.name} cannot take {getattr(known, name)} as {name}")
+        for name in self.scratch:
+            storage = _resolve(self.operands[name], known)
+            call.arguments[name] = whole(Variable(name, storage, named=True))
+        if "result" in self.operands:
+            call.arguments["result"] = whole(self._result(call, known))
+        self.check_regions(call)
+        block.append(call)
+        if self.check:
+            return Verdict(call)
+        return Ref(call.arguments["result"]) if "result" in self.operands else None
+
+    def _bind(self, call: Call, name: str, role: Role, value: Any) -> Any:
+        """Record one argument, and return its format or its constant value."""
+        if isinstance(role, Access):
+            if not isinstance(value, Ref):
+                raise ScheduleError(f"{self.name} needs a variable as {name}")
+            region = call.arguments[name] = value._region
+            storage = region.format
+            if region.offset.terms:
+                region.offset.bounds()
+            if _accepts(role, storage):
+                return storage
+            if name == self.in_place and isinstance(storage, Array):
+                call.elements = storage.count
+                if _accepts(role, storage.element):
+                    return storage.element
+            wanted = getattr(role.accepts, "__name__", role.accepts)
+            raise ScheduleError(f"{self.name} needs {wanted} as {name}, not {storage}")
+        if isinstance(role, Index):
+            value = affine(value)
+            value.bounds()
+        elif isinstance(value, RunTime):
+            raise ScheduleError(f"{self.name} needs a constant as {name}, not a run-time value")
+        call.arguments[name] = value
+        return value
+
+    def _result(self, call: Call, known: SimpleNamespace) -> Variable:
+        role = self.operands["result"]
+        storage = _resolve(role, known)
+        if not isinstance(role, InPlace):
+            return Variable(self.name, storage)
+        old = call.arguments[role.source]
+        if not old.whole or old.variable.place is not Place.ARENA:
+            raise ScheduleError(f"{self.name} works in place, so it needs a whole arena variable")
+        if call.elements:
+            storage = Array(storage, call.elements)
+            if storage.size > old.format.size or role.share_end:
+                raise ScheduleError(f"{self.name} would overwrite the array's next element")
+        shift = old.format.size - storage.size if role.share_end else 0
+        return Variable(self.name, storage, renames=old.variable, shift=shift)
+
+    def check_regions(self, call: Call) -> None:
+        for name in self.outputs:
+            written = call.arguments[name]
+            variable = written.variable
+            if variable.place is Place.INPUT or variable.place is Place.FLASH:
+                raise ScheduleError(f"{self.name} writes to {variable.name}, which is read-only")
+            for other in self.touched:
+                region = call.arguments[other]
+                if region.variable is variable and other != name and (region.whole or written.whole):
+                    raise ScheduleError(f"{self.name} does not allow {name} and {other} to overlap")
+
+
+def kernel(
+    text: str, /, *, check: bool = False, public: bool = False, **operands: Role
+) -> Callable[[Callable[..., Any]], Kernel]:
+    """Declare a kernel. `text` is its pseudocode, with `{operand}` for each operand shown.
+
+    The function takes what the kernel reads or updates, its indices and its constants, by name.
+    It returns the verdict if it is a `check`, then what it writes or updates, in order, then the
+    result. What it writes is secret if anything that it reads is, unless it is `public`.
+    """
+    return lambda compute: Kernel(
+        compute.__name__, text, compute, operands, check=check, public=public
+    )
+
+
+def _accepts(role: Access, storage: Format) -> bool:
+    accepts = role.accepts
+    if isinstance(accepts, type):
+        return isinstance(storage, accepts)
+    return storage is accepts or storage == accepts
+
+
+def _resolve(role: Any, known: SimpleNamespace) -> Format:
+    rule: FormatRule = role.format
+    return rule if isinstance(rule, Format) else rule(known)

@@ -1,0 +1,220 @@
+"""The words that a schedule is written in."""
+
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager
+
+from allocator.program.index import Affine, Below, Counter
+from allocator.program.recorder import ACTIVE, Recorder, Ref, Verdict, recorder, region_of, whole
+from allocator.program.source import ScheduleError, caller
+from allocator.program.storage import Format
+from allocator.program.tree import (
+    Call,
+    Declare,
+    Loop,
+    Otherwise,
+    Place,
+    Program,
+    Variable,
+    When,
+    reads_secret,
+    walk,
+)
+
+_COUNTERS = "ijnmabcdefgh"
+
+
+class Names:
+    """The `v` of a schedule: `v.w = kernel(...)` names a variable, and `v.w` recalls it."""
+
+    def __init__(self) -> None:
+        self._bound: dict[str, tuple[Ref, list[Loop]]]
+        self._recalled: dict[str, list[Loop]]
+        self.__dict__.update(_bound={}, _recalled={})
+
+    def __setattr__(self, name: str, ref: Ref) -> None:
+        loops = _open_loops()
+        if name in self._bound:
+            outside = self._bound[name][1]
+            if any(loop in loops and loop not in outside for loop in self._recalled.get(name, [])):
+                raise ScheduleError(
+                    f"the next turn of the loop would still read the old {name}; "
+                    "use a kernel that Updates it"
+                )
+        self._bound[name] = named(name, ref), loops
+        self._recalled[name] = []
+
+    def __getattr__(self, name: str) -> Ref:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        if name not in self._bound:
+            raise ScheduleError(f"{name} is read before it is written")
+        self._recalled[name] += _open_loops()
+        return self._bound[name][0]
+
+
+def named(name: str, ref: Ref) -> Ref:
+    """Give a new variable its name, as `v.name = ref` does, and return it."""
+    variable = region_of(ref).variable
+    if not variable.named:
+        variable.name, variable.named = name, True
+    return ref
+
+
+def declare(storage: Format) -> Ref:
+    """Start the life of a variable that is then written in parts, such as an array."""
+    variable = Variable("array", storage)
+    recorder().block.append(Declare(variable, caller()))
+    return Ref(whole(variable))
+
+
+def caller_input(storage: Format, *, secret: bool = False, flash: bool = False) -> Ref:
+    """A read-only buffer outside the arena; with `flash`, material that was computed earlier."""
+    return _external(Variable("input", storage, Place.FLASH if flash else Place.INPUT, secret))
+
+
+def caller_output(storage: Format) -> Ref:
+    """A buffer outside the arena that the program fills, and may read back."""
+    return _external(Variable("output", storage, Place.OUTPUT))
+
+
+def loop(
+    start: int, stop: int | None = None, *, name: str = ""
+) -> AbstractContextManager[Affine]:
+    """`with loop(n) as i:` repeats its body, as `for i in range(n):` would."""
+    if stop is None:
+        start, stop = 0, start
+    if not isinstance(start, int) or not isinstance(stop, int) or start >= stop:
+        raise ScheduleError("a loop needs fixed whole bounds, and at least one turn")
+    return _loop(start, stop, name, retry=False)
+
+
+def retry(limit: int, *, name: str = "attempt") -> AbstractContextManager[Affine]:
+    """Repeat the body until it passes all its checks. After `limit` attempts the program fails."""
+    if limit < 1 or any(loop.retry for loop in _open_loops()):
+        raise ScheduleError("a retry loop needs at least one attempt, and cannot lie in another")
+    return _loop(0, limit, name, retry=True)
+
+
+@contextmanager
+def when(condition: Below) -> Iterator[None]:
+    """`with when(i < 3):` runs its body in some turns of the loops around it."""
+    if not isinstance(condition, Below):
+        raise ScheduleError("when() takes `index < number`; for other choices use Python's `if`")
+    condition.index.bounds()
+    node = When(condition)
+    recorder().block.append(node)
+    with _inside(node):
+        yield
+
+
+@contextmanager
+def otherwise() -> Iterator[None]:
+    """The turns that the `when` just before it leaves out."""
+    block = recorder().block
+    node = block[-1] if block else None
+    if not isinstance(node, When) or node.otherwise:
+        raise ScheduleError("otherwise() must come straight after a when()")
+    node.otherwise = Otherwise()
+    with _inside(node.otherwise):
+        yield
+
+
+def require(verdict: Verdict, reason: str, chance: float = 1.0) -> None:
+    """Go on only if a check passes, which it does with probability `chance`.
+
+    If it fails, the retry loop around it starts again; outside one, the program fails.
+    """
+    active = recorder()
+    if not isinstance(verdict, Verdict) or active.block[-1:] != [verdict.call]:
+        raise ScheduleError("require() takes the call of a kernel that is declared as a check")
+    if not reason or not 0 < chance <= 1:
+        raise ScheduleError("require() needs a reason, and a chance above 0 and at most 1")
+    if not all(isinstance(node, Loop) for node in active.open):
+        raise ScheduleError("a check cannot lie inside when(); split the loop in two")
+    verdict.call.reason, verdict.call.chance = reason, chance
+
+
+def record(
+    schedule: Callable[[Names], None], name: str = "", labels: Mapping[str, str] | None = None
+) -> Program:
+    """Run `schedule(v)` once, and return what it recorded. `labels` gives names for display."""
+    active = Recorder()
+    token = ACTIVE.set(active)
+    try:
+        schedule(Names())
+    finally:
+        ACTIVE.reset(token)
+    variables = dict.fromkeys(active.externals)
+    calls = []
+    for node in walk(active.body):
+        if isinstance(node, Declare):
+            variables[node.variable] = None
+        elif isinstance(node, Call):
+            if node.kernel.check and not node.reason:
+                raise ScheduleError(f"pass {node.kernel.name}'s verdict to require()", node.source)
+            calls.append(node)
+            for operand in node.kernel.touched:
+                variables[node.arguments[operand].variable] = None
+    _make_ids(list(variables))
+    _spread_secrecy(calls)
+    return Program(name or schedule.__name__, active.body, list(variables), calls, labels or {})
+
+
+def _external(variable: Variable) -> Ref:
+    recorder().externals.append(variable)
+    return Ref(whole(variable))
+
+
+def _open_loops() -> list[Loop]:
+    return [node for node in recorder().open if isinstance(node, Loop)]
+
+
+@contextmanager
+def _loop(start: int, stop: int, name: str, *, retry: bool) -> Iterator[Affine]:
+    if stop - start == 1 and not retry:
+        yield Affine(start)
+        return
+    taken = {loop.counter.name for loop in _open_loops()}
+    if not name or name in taken:
+        name = next(free for free in _COUNTERS if free not in taken)
+    node = Loop(Counter(name, start, stop), retry)
+    recorder().block.append(node)
+    with _inside(node):
+        yield Affine(0, ((node.counter, 1),))
+    node.counter.open = False
+
+
+@contextmanager
+def _inside(node: Loop | When | Otherwise) -> Iterator[None]:
+    recorder().open.append(node)
+    yield
+    recorder().open.pop()
+
+
+def _make_ids(variables: list[Variable]) -> None:
+    taken: set[str] = set()
+    for variable in variables:
+        variable.id, number = variable.name, 1
+        while variable.id in taken:
+            number += 1
+            variable.id = f"{variable.name}_{number}"
+        taken.add(variable.id)
+
+
+def _spread_secrecy(calls: list[Call]) -> None:
+    """Mark the arena variables that are computed from a secret, along any path."""
+    waiting = calls
+    while True:
+        clean = []
+        for call in waiting:
+            if not reads_secret(call):
+                clean.append(call)
+                continue
+            kernel = call.kernel
+            for region in call.regions(kernel.scratch + (() if kernel.public else kernel.outputs)):
+                record = region.variable.place is Place.OUTPUT and not region.whole
+                # The fields of an output record keep the secrecy that they were declared with.
+                region.variable.secret |= not record
+        if len(clean) == len(waiting):
+            return
+        waiting = clean

@@ -1,0 +1,152 @@
+"""Which variables are alive at each step, on any path. Sets of variables are bit masks."""
+
+from dataclasses import dataclass, field
+
+from allocator.program.source import ScheduleError
+from allocator.program.tree import Call, Declare, Loop, Node, Otherwise, Place, Program, When
+
+
+@dataclass(slots=True)
+class Line:
+    """A step: a call, a declaration, or the heading of a block that ends at step `last`."""
+
+    node: Node | Otherwise
+    depth: int
+    last: int = 0
+    successors: list[int] = field(default_factory=list)
+    retries: bool = False
+    reads: int = 0
+    writes: int = 0
+    """Every variable that it changes, scratch included."""
+    kills: int = 0
+    """The variables that it overwrites whole, so that no earlier value matters."""
+    live_in: int = 0
+    live_out: int = 0
+
+
+class Liveness:
+    """A fixed point over all the paths of a program, the retry edges included.
+
+    Each step has two moments. Everything that it touches is alive in both, so that its outputs
+    stay clear of its inputs, except in a rename: there the old name has the first moment, and the
+    new name the second.
+    """
+
+    def __init__(self, program: Program) -> None:
+        self.variables = [v for v in program.variables if v.place is Place.ARENA and v.format.size]
+        self._bit = {variable: 1 << n for n, variable in enumerate(self.variables)}
+        self.lines: list[Line] = []
+        self._lay_out(program.body, [], 0, None)
+        self._solve()
+        self._refuse_misuse()
+
+    def moments(self) -> list[int]:
+        """The variables that hold memory at each moment."""
+        alive = []
+        for line in self.lines:
+            first = second = line.live_in | line.live_out | line.reads | line.writes
+            node = line.node
+            if isinstance(node, Call) and node.kernel.in_place:
+                result = node.arguments["result"].variable
+                first &= ~self._bit[result]
+                second &= ~self._bit[result.renames]
+            alive += (first, second)
+        return alive
+
+    def peak_bytes(self) -> int:
+        sizes = [variable.format.size for variable in self.variables]
+        peak = load = before = 0
+        for alive in self.moments():
+            for n in members(alive ^ before):
+                load += sizes[n] if alive >> n & 1 else -sizes[n]
+            peak, before = max(peak, load), alive
+        return peak
+
+    def _lay_out(
+        self, body: list[Node], ends: list[Line], depth: int, retry: int | None
+    ) -> list[Line]:
+        """Append the steps of `body`, which follows `ends`. Return the steps that can end it."""
+        for node in body:
+            number, line = len(self.lines), self._append(node, ends, depth)
+            ends = [line]
+            if isinstance(node, Call):
+                self._note_effects(line, node)
+                if node.reason and retry is not None:
+                    line.retries = True
+                    line.successors.append(retry)
+            elif isinstance(node, Declare):
+                line.writes = line.kills = self._bit.get(node.variable, 0)
+            elif isinstance(node, Loop):
+                ends = self._lay_out(node.body, ends, depth + 1, number if node.retry else retry)
+                for end in [] if node.retry else ends:
+                    end.successors.append(number)
+            else:
+                ends = self._lay_out_when(node, line, retry)
+            line.last = len(self.lines) - 1
+        return ends
+
+    def _lay_out_when(self, node: When, heading: Line, retry: int | None) -> list[Line]:
+        ends = self._lay_out(node.body, [heading], heading.depth + 1, retry)
+        if not node.otherwise:
+            return [*ends, heading]
+        other = self._append(node.otherwise, [heading], heading.depth)
+        return ends + self._lay_out(node.otherwise.body, [other], heading.depth + 1, retry)
+
+    def _append(self, node: Node | Otherwise, ends: list[Line], depth: int) -> Line:
+        for end in ends:
+            end.successors.append(len(self.lines))
+        self.lines.append(Line(node, depth))
+        return self.lines[-1]
+
+    def _note_effects(self, line: Line, call: Call) -> None:
+        kernel = call.kernel
+        for name in kernel.inputs:
+            line.reads |= self._bit.get(call.arguments[name].variable, 0)
+        for name in kernel.outputs + kernel.scratch:
+            region = call.arguments[name]
+            bit = self._bit.get(region.variable, 0)
+            line.writes |= bit
+            if region.whole and name not in kernel.inputs:
+                line.kills |= bit
+
+    def _solve(self) -> None:
+        changed = True
+        while changed:
+            changed = False
+            for line in reversed(self.lines):
+                line.live_out = 0
+                for successor in line.successors:
+                    line.live_out |= self.lines[successor].live_in
+                # Writing one element keeps an array alive, back to its declaration.
+                live_in = (line.live_out | line.writes) & ~line.kills | line.reads
+                changed |= live_in != line.live_in
+                line.live_in = live_in
+
+    def _refuse_misuse(self) -> None:
+        undefined = self.lines[0].live_in if self.lines else 0
+        written = 0
+        for line in self.lines:
+            call = line.node
+            if not isinstance(call, Call):
+                continue
+            for n in members(line.reads & (undefined | ~written)):
+                name = self.variables[n].name
+                raise ScheduleError(f"{name} can be read before it is written", call.source)
+            written |= line.writes
+            old = call.arguments["result"].variable.renames if call.kernel.in_place else None
+            if old and line.live_out & self._bit[old]:
+                raise ScheduleError(
+                    f"{call.kernel.name} overwrites {old.name}, which is read again later "
+                    "(perhaps in the next turn of a loop); copy it first",
+                    call.source,
+                )
+
+
+def members(mask: int) -> list[int]:
+    """The positions of the bits that are set."""
+    found = []
+    while mask:
+        lowest = mask & -mask
+        found.append(lowest.bit_length() - 1)
+        mask ^= lowest
+    return found

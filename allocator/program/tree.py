@@ -1,0 +1,120 @@
+"""What a schedule records: variables, and a small tree of calls, loops and checks."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from enum import Enum
+from typing import TYPE_CHECKING, Any
+
+from allocator.program.index import Affine, Below, Counter
+from allocator.program.source import Source
+from allocator.program.storage import Format
+
+if TYPE_CHECKING:
+    from allocator.program.kernel import Kernel
+
+
+class Place(Enum):
+    ARENA = "arena"
+    INPUT = "caller's input"
+    OUTPUT = "caller's output"
+    FLASH = "flash"
+
+
+@dataclass(eq=False, slots=True)
+class Variable:
+    name: str
+    format: Format
+    place: Place = Place.ARENA
+    secret: bool = False
+    renames: "Variable | None" = None
+    shift: int = 0
+    named: bool = False
+    id: str = ""
+    """Its name, made unique in the program."""
+
+
+@dataclass(eq=False, slots=True)
+class Region:
+    """A variable, or the part of it that `path` (fields and indices) leads to."""
+
+    variable: Variable
+    format: Format
+    offset: Affine
+    path: tuple[str | Affine, ...] = ()
+    secret: bool = False
+    """Whether it lies in a field that was declared secret."""
+
+    @property
+    def whole(self) -> bool:
+        return self.format.size == self.variable.format.size
+
+
+@dataclass(eq=False, slots=True)
+class Call:
+    kernel: "Kernel"
+    arguments: dict[str, Any]
+    """A Region, an Affine or a constant for each operand of the kernel, `result` included."""
+    source: Source
+    elements: int = 0
+    """If not 0, an in-place kernel is applied to that many elements of an array, in turn."""
+    reason: str = ""
+    chance: float = 1.0
+
+    def regions(self, names: tuple[str, ...]) -> list[Region]:
+        return [self.arguments[name] for name in names]
+
+
+@dataclass(eq=False, slots=True)
+class Declare:
+    variable: Variable
+    source: Source
+
+
+@dataclass(eq=False, slots=True)
+class Loop:
+    counter: Counter
+    retry: bool = False
+    """A retry loop ends when its body does; a check that fails inside it starts it again."""
+    body: list["Node"] = field(default_factory=list)
+
+
+@dataclass(eq=False, slots=True)
+class Otherwise:
+    body: list["Node"] = field(default_factory=list)
+
+
+@dataclass(eq=False, slots=True)
+class When:
+    condition: Below
+    body: list["Node"] = field(default_factory=list)
+    otherwise: Otherwise | None = None
+
+
+Node = Call | Declare | Loop | When
+
+
+@dataclass(eq=False)
+class Program:
+    """A recorded schedule."""
+
+    name: str
+    body: list[Node]
+    variables: list[Variable]
+    calls: list[Call]
+    labels: Mapping[str, str]
+
+    def label(self, name: str) -> str:
+        return self.labels.get(name, name)
+
+
+def walk(body: list[Node]) -> Iterator[Node]:
+    for node in body:
+        yield node
+        if isinstance(node, Loop | When):
+            yield from walk(node.body)
+        if isinstance(node, When) and node.otherwise:
+            yield from walk(node.otherwise.body)
+
+
+def reads_secret(call: Call) -> bool:
+    return any(r.secret or r.variable.secret for r in call.regions(call.kernel.inputs))
