@@ -1,0 +1,1 @@
+"""The files of a plan: lifetimes.csv, plan.json and arena.h."""

@@ -1,0 +1,78 @@
+"""What a placement means in memory: how much of each is used, its slots, and its peak."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from allocator.placement import peak
+from allocator.placement.shapes import pieces_of
+from allocator.problem import Buffer, Placement, Problem
+
+ARENA = ""
+"""The name of the only memory of a problem that declares none."""
+
+
+class Slot(NamedTuple):
+    """Bytes `start` to `stop` of a memory. Its buffers share bytes with no other slot's."""
+
+    memory: str
+    start: int
+    stop: int
+    buffers: list[Buffer]
+
+
+def memory_of(buffer: Buffer, placement: Placement) -> str:
+    return placement.memory_of.get(buffer.id, ARENA)
+
+
+def used_bytes(problem: Problem, placement: Placement) -> dict[str, int]:
+    """For each memory, the end of its highest buffer."""
+    used = dict.fromkeys([memory.name for memory in problem.memories] or [ARENA], 0)
+    for buffer in problem.buffers:
+        home = memory_of(buffer, placement)
+        used[home] = max(used[home], placement.offsets[buffer.id] + buffer.size)
+    return used
+
+
+def slots_of(buffers: Iterable[Buffer], placement: Placement) -> list[Slot]:
+    """Cut memory at each offset that none of `buffers` straddles."""
+    slots: list[Slot] = []
+    for buffer in sorted(buffers, key=lambda b: (memory_of(b, placement), placement.offsets[b.id])):
+        home, start = memory_of(buffer, placement), placement.offsets[buffer.id]
+        if not slots or slots[-1].memory != home or slots[-1].stop <= start:
+            slots.append(Slot(home, start, start, []))
+        slots[-1].buffers.append(buffer)
+        slots[-1] = slots[-1]._replace(stop=max(slots[-1].stop, start + buffer.size))
+    return slots
+
+
+def alive_at_peak(problem: Problem) -> tuple[int, dict[str, int]]:
+    """The first moment at which the most is alive, and the bytes of each buffer that then are."""
+    moment = peak(problem).moment
+    alive = {
+        buffer.id: piece.stop - piece.start
+        for buffer in problem.buffers
+        if buffer.lower <= moment < buffer.upper
+        for piece in pieces_of(buffer)
+        if piece.lower <= moment < piece.upper
+    }
+    return moment, dict(sorted(alive.items(), key=lambda item: -item[1]))
+
+
+def step_at(problem: Problem, moment: int) -> int | None:
+    """The number of the step that takes a moment, if one does."""
+    return next((n for n, s in enumerate(problem.steps) if s.lower <= moment < s.upper), None)
+
+
+def lifetime(problem: Problem, buffer: Buffer) -> str:
+    """A lifetime in words: lines of the program, counted from 1, or else moments."""
+    pieces = list(pieces_of(buffer))
+    if not pieces:
+        return "never"
+    spans = [(piece.lower, piece.upper) for piece in pieces]
+    ends = [(step_at(problem, lower), step_at(problem, upper - 1)) for lower, upper in spans]
+    lines = [(a + 1, b + 1) for a, b in ends if a is not None and b is not None]
+    if len(lines) < len(spans):
+        return ", ".join(f"[{lower}, {upper})" for lower, upper in spans)
+    if len(lines) == 1 and lines[0][0] == lines[0][1]:
+        return f"line {lines[0][0]}"
+    return "lines " + ", ".join(f"{a}-{b}" if a < b else str(a) for a, b in lines)

@@ -1,0 +1,126 @@
+"""`dilithium-lab allocate`: plan anyone's lifetimes, check a layout, or reopen a plan."""
+
+import math
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+from click.core import ParameterSource
+
+from allocator.errors import InputError
+from allocator.problem import Memory
+from allocator.sizes import parse_size
+from dilithium_lab.cli._shared import (
+    SIZE,
+    format_option,
+    json_option,
+    out_option,
+    print_json,
+    print_written,
+)
+
+if TYPE_CHECKING:
+    from allocator.plan import Plan
+
+_SEARCH_OPTIONS = ("capacity", "time_limit", "method", "memories", "repack")
+
+
+def _memories(
+    _ctx: click.Context, _param: click.Parameter, values: tuple[str, ...]
+) -> list[Memory]:
+    memories = []
+    for value in values:
+        name, equals, size = value.rpartition("=")
+        if not equals or not name.strip():
+            raise click.BadParameter(f"{value!r} is not NAME=BYTES, such as sram=64KiB")
+        memories.append(Memory(name.strip(), parse_size(size)))
+    return memories
+
+
+@click.command()
+@click.argument("file", type=click.Path(path_type=Path))
+@click.option("--capacity", type=SIZE, help="The most that the arena may take.")
+@click.option(
+    "--time-limit",
+    type=click.FloatRange(min=0),
+    metavar="SECONDS",
+    help="Stop the search after this long, with the best plan so far.",
+)
+@click.option("--method", default="auto", metavar="NAME", help="Place by this method alone.")
+@click.option(
+    "--memory",
+    "memories",
+    multiple=True,
+    callback=_memories,
+    metavar="NAME=BYTES",
+    help="A memory and its capacity. May be repeated; a `memory` column restricts rows to some.",
+)
+@click.option("--repack", is_flag=True, help="Ignore the file's offsets, and place every row.")
+@click.option("--prefix", metavar="NAME", help="Start the names in arena.h with this.")
+@out_option
+@format_option
+@json_option
+def command(
+    file: Path,
+    capacity: int | None,
+    time_limit: float | None,
+    method: str,
+    memories: list[Memory],
+    repack: bool,
+    prefix: str | None,
+    out: Path | None,
+    formats: tuple[str, ...],
+    as_json: bool,
+) -> None:
+    """Place the buffers of a CSV file in one arena, or check a layout.
+
+    FILE has the columns id, lower, upper (exclusive) and size, and may have alignment, gaps,
+    offset, memory and secret. Rows with an offset stay there. If all have one, the layout is
+    checked, and compared with the best one found.
+
+    FILE may also be a plan.json, to draw and export it again.
+
+    \b
+    Example:
+      dilithium-lab allocate buffers.csv --capacity 64KiB --out build/
+      dilithium-lab allocate build/plan.json --out figure/ --format pdf
+    """
+    from allocator.placement import DEFAULT_TIME_LIMIT
+    from allocator.plan import allocate
+
+    if out is None and (prefix or len(formats) > 1):
+        raise InputError("--format and --prefix are for the files that --out writes; add --out DIR")
+    if time_limit is not None and math.isnan(time_limit):
+        raise InputError("--time-limit must be a number of seconds")
+    if file.suffix.lower() == ".json":
+        plan = _reopen(file)
+    else:
+        plan = allocate(
+            file,
+            method=method,
+            capacity=capacity,
+            time_limit=DEFAULT_TIME_LIMIT if time_limit is None else time_limit,
+            memories=memories,
+            repack=repack,
+            progress=True,
+        )
+    if out is not None:
+        print_written(plan.save(out, formats, prefix=prefix))
+    if as_json:
+        print_json(plan.summary())
+    else:
+        click.echo(plan)
+
+
+def _reopen(file: Path) -> "Plan":
+    from allocator.plan import Plan
+
+    context = click.get_current_context()
+    for param in context.command.params:
+        if param.name in _SEARCH_OPTIONS and (
+            context.get_parameter_source(param.name) is not ParameterSource.DEFAULT
+        ):
+            raise InputError(
+                f"a plan.json is opened as it is; for {param.opts[0]}, give its lifetimes.csv"
+            )
+    return Plan.load(file)
