@@ -1,0 +1,22 @@
+"""Ways to multiply by the challenge, behind one interface: the options `cs` and `ct`."""
+
+from dilithium_lab.multipliers.base import Form, Multiplier, Operands, TransformMultiplier
+from dilithium_lab.multipliers.crt import Crt
+from dilithium_lab.multipliers.kronecker import Kronecker
+from dilithium_lab.multipliers.ntt import NttMultiplier
+from dilithium_lab.multipliers.registry import multiplier, multiplier_names, register
+from dilithium_lab.multipliers.transform import Ntt
+
+__all__ = [
+    "Crt",
+    "Form",
+    "Kronecker",
+    "Multiplier",
+    "Ntt",
+    "NttMultiplier",
+    "Operands",
+    "TransformMultiplier",
+    "multiplier",
+    "multiplier_names",
+    "register",
+]

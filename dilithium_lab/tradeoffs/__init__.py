@@ -1,0 +1,1 @@
+"""Rejection statistics, cost models and the search for trade-offs."""
