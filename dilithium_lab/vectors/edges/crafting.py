@@ -69,7 +69,8 @@ class HintCount:
     def craft(self, attempt: Attempt) -> Attempt:
         if attempt.failures - {"hints"}:
             return attempt
-        return attempt.under("t0", tune_t0([attempt], [self.count], [self.count]))
+        t0 = tune_t0(attempt.secrets["t0"], [attempt], [self.count], [self.count])
+        return attempt.under("t0", t0)
 
 
 def extreme_t0(p: Parameters) -> Poly:
@@ -78,14 +79,16 @@ def extreme_t0(p: Parameters) -> Poly:
     return np.where(draw_integers("extreme t0", 0, 1, p.k, N), high, low)
 
 
-def tune_t0(attempts: Sequence[Attempt], least: Sequence[int], most: Sequence[int]) -> Poly:
+def tune_t0(
+    start: Poly, attempts: Sequence[Attempt], least: Sequence[int], most: Sequence[int]
+) -> Poly:
     """Try for a t0 that gives each attempt from its `least` to its `most` hints.
 
-    This is a hill climb: flip a coefficient to the other end of its range, and keep the flip
+    This is a hill climb from `start`: mirror a coefficient within its range, and keep the flip
     unless the counts get worse.
     """
     p = attempts[0].p
-    t0 = extreme_t0(p)
+    t0 = start.copy()
     c = np.array([attempt.c for attempt in attempts])
     shifts = np.concatenate([-c, c], axis=1)  # c * X^j is columns 256 - j to 512 - j
     low = np.array([attempt.under("t0", t0).low for attempt in attempts]).swapaxes(0, 1)

@@ -10,7 +10,7 @@ import numpy as np
 from tqdm import tqdm
 
 from allocator.errors import InputError
-from dilithium_lab.spec.parameters import N, Parameters, parameters
+from dilithium_lab.spec.parameters import MAX_ATTEMPTS, N, Parameters, parameters
 from dilithium_lab.spec.rounding import norm
 from dilithium_lab.spec.sampling import SHAKE256_RATE
 from dilithium_lab.spec.scheme import REJECTIONS, Scheme, TooManyAttempts, scheme
@@ -167,7 +167,7 @@ def _long_run(p: Parameters, sk: bytes, count: int) -> SignCase:
             continue
         rivals = [attempt for attempt in earlier if not attempt.failures & {"z", "r0"}]
         least, most = [p.omega + 1] * len(rivals), [p.k * N] * len(rivals)
-        t0 = tune_t0([*rivals, last], [*least, 0], [*most, p.omega])
+        t0 = tune_t0(extreme_t0(p), [*rivals, last], [*least, 0], [*most, p.omega])
         with suppress(TooManyAttempts):
             case = _case(p, label, with_secrets(p, sk, {"t0": t0}), None, message, cap=count)
             if len(case.rejections) == count - 1:
@@ -183,7 +183,7 @@ def _case(
     context: bytes | None = b"",
     *,
     rnd: bytes | None = None,
-    cap: int = 1000,
+    cap: int = MAX_ATTEMPTS,
 ) -> SignCase:
     log = Log()
     signature = Scheme(p, log, cap).sign(sk, message, context, deterministic=rnd is None, rnd=rnd)
