@@ -1,6 +1,7 @@
 """Ways to multiply by the challenge, behind one interface: the options `cs` and `ct`."""
 
 from dilithium_lab.multipliers.base import Form, Multiplier, Operands, TransformMultiplier
+from dilithium_lab.multipliers.comparison import compare, comparison_picture, operands_of
 from dilithium_lab.multipliers.crt import Crt
 from dilithium_lab.multipliers.kronecker import Kronecker
 from dilithium_lab.multipliers.ntt import NttMultiplier
@@ -16,7 +17,10 @@ __all__ = [
     "NttMultiplier",
     "Operands",
     "TransformMultiplier",
+    "compare",
+    "comparison_picture",
     "multiplier",
     "multiplier_names",
+    "operands_of",
     "register",
 ]

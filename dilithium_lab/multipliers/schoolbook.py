@@ -45,9 +45,8 @@ class DenseSchoolbook(Multiplier):
     def multiply(self, c: Words, f: Words, operands: Operands) -> Words:
         self.check(operands)
         c, f = operands.challenge(c), operands.operand(f)
-        full = np.convolve(c.astype(np.int8), f.astype(np.int32))
-        full[: N - 1] -= full[N:]
-        return full[:N].astype(np.int64)
+        wrapped = np.concatenate([-f[1:], f]).astype(np.int32)
+        return np.convolve(wrapped, c.astype(np.int8), "valid").astype(np.int64)
 
     def working_bytes(self, operands: Operands) -> int:
         return N + _UNPACK_BYTES

@@ -1,18 +1,35 @@
-"""How often signing rejects an attempt, by formula, and what that costs in time and storage.
+"""How often signing rejects an attempt, by formula and by simulation, and what that costs.
 
 The formulas take w and t0 as uniform, and coefficients and attempts as independent.
 """
 
 import math
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 
 from allocator.errors import InputError, NegativeAnswer
+from allocator.style import GREY, WIDTH, Picture, drawing, series
 from allocator.table import Table
+from dilithium_lab.spec.hashing import shake256
 from dilithium_lab.spec.parameters import N, Parameters, Q, parameters
+from dilithium_lab.spec.scheme import REJECTIONS, Scheme, Value
+
+__all__ = [
+    "OfflineStorage",
+    "PassRates",
+    "Simulation",
+    "latency_picture",
+    "offline_storage",
+    "pass_rates",
+    "simulate",
+    "tail_latency",
+]
 
 _POLYNOMIAL_BYTES = 4 * N
+_SIGNATURES_PER_KEY = 10
+_MOST_SIGNATURES = 10**7
 
 
 @dataclass(frozen=True)
@@ -136,3 +153,102 @@ def tail_latency(
         cost = fixed_cost + attempt_cost * attempts
         rows.append((f"{100 * confidence:.12g}%", attempts, cost, round(cost / mean, 2)))
     return Table(("signatures done", "attempts", "cost", "cost / mean"), rows, f"{p.name} signing")
+
+
+@dataclass(frozen=True)
+class Simulation:
+    """Real signatures: the attempts that each took, and how many attempts each check rejected."""
+
+    parameters: Parameters
+    attempts: tuple[int, ...]
+    rejections: Counter[str]
+
+    @property
+    def mean_attempts(self) -> float:
+        return sum(self.attempts) / len(self.attempts)
+
+    def tail(self, attempts: float) -> float:
+        """The share of signatures that took more than so many attempts."""
+        return sum(taken > attempts for taken in self.attempts) / len(self.attempts)
+
+    def table(self) -> Table:
+        """Each check's pass rate over whole vectors, among the attempts that reached it."""
+        p, rates = self.parameters, pass_rates(self.parameters)
+        formulas = (rates.z**p.l, rates.r0**p.k, rates.ct0**p.k, rates.hints)
+        total = reached = sum(self.attempts)
+        counts = []
+        for check, formula in zip(REJECTIONS, formulas, strict=True):
+            counts.append((check, reached, reached - self.rejections[check], formula))
+            reached -= self.rejections[check]
+        counts.append(("all", total, reached, rates.overall))
+        rows = [
+            (check, tried, passed / tried, formula, math.sqrt(formula * (1 - formula) / tried))
+            for check, tried, passed, formula in counts
+        ]
+        title = (
+            f"{p.name}, {len(self.attempts):,} signatures: {self.mean_attempts:.2f} attempts each, "
+            f"and {rates.mean_attempts:.2f} by formula"
+        )
+        return Table(("check", "attempts", "passed", "formula", "standard error"), rows, title)
+
+    def _repr_html_(self) -> str:
+        return self.table()._repr_html_()
+
+    def __repr__(self) -> str:
+        return str(self.table())
+
+
+def simulate(parameter_set: str | Parameters, signatures: int = 1000, seed: int = 0) -> Simulation:
+    """Sign with the spec, under a new key for each ten messages. The seed fixes the result."""
+    from tqdm import tqdm
+
+    if not isinstance(signatures, int) or not 1 <= signatures <= _MOST_SIGNATURES:
+        raise InputError(f"simulate 1 to {_MOST_SIGNATURES:,} signatures, not {signatures!r}")
+    p = parameters(parameter_set)
+    rejections: Counter[str] = Counter()
+
+    def observe(name: str, value: Value) -> None:
+        if name == "rejected":
+            rejections[str(value)] += 1
+
+    scheme, attempts = Scheme(p, observe), []
+    for number in tqdm(range(signatures), "signing", delay=2, leave=False, disable=None):
+        message = f"{seed} {number}".encode()
+        if number % _SIGNATURES_PER_KEY == 0:
+            _, sk = scheme.keygen(shake256(message, p.seed_bytes))
+        before = rejections.total()
+        scheme.sign(sk, message, deterministic=True)
+        attempts.append(rejections.total() - before + 1)
+    return Simulation(p, tuple(attempts), rejections)
+
+
+def latency_picture(*subjects: str | Parameters | Simulation) -> Picture:
+    """The distribution of attempts, and its tail. Lines are formulas; markers are simulated."""
+    subjects = subjects or ("ML-DSA-44", "ML-DSA-65", "ML-DSA-87")
+    sets = [s.parameters if isinstance(s, Simulation) else parameters(s) for s in subjects]
+    longest = max(2, *(pass_rates(p).attempts_for(0.9999) for p in sets))
+    near, far = (range(1, n + 1, 1 + n // 200) for n in (1 + longest // 2, longest))
+    with drawing(WIDTH, 2.9) as figure:
+        each, tail = figure.subplots(1, 2)
+        for index, (subject, p) in enumerate(zip(subjects, sets, strict=True)):
+            rates, style = pass_rates(p), series(index)
+            line, dots = style | {"marker": ""}, style | {"linestyle": "", "fillstyle": "none"}
+            each.plot(near, [rates.chance_of(n) for n in near], **line)
+            tail.plot(far, [rates.tail(n) for n in far], **line)
+            label = f"{p.name}: mean {rates.mean_attempts:.2f}".replace("$", r"\$")
+            if isinstance(subject, Simulation):
+                each.plot(near, [subject.tail(n - 1) - subject.tail(n) for n in near], **dots)
+                tail.plot(far, [subject.tail(n) or math.nan for n in far], **dots)
+                line = style | {"fillstyle": "none"}
+            each.plot([], [], label=label, **line)
+        each.set(title="Attempts for a signature", xlabel="attempts", ylabel="share of signatures")
+        each.set_ylim(bottom=0)
+        each.locator_params(axis="x", integer=True)
+        each.legend()
+        tail.set(title="The tail", xlabel="attempts", ylabel="share that take more", yscale="log")
+        tail.set_ylim(1e-4, 1)
+        tail.grid(axis="y")
+        if any(isinstance(subject, Simulation) for subject in subjects):
+            key = "lines: formula\nmarkers: simulation"
+            tail.text(0.97, 0.96, key, transform=tail.transAxes, ha="right", va="top", color=GREY)
+    return Picture(figure)
