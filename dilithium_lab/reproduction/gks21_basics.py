@@ -1,0 +1,32 @@
+"""gks21, table 1 and section 5.4: sizes, attempts, and the offline phase's storage."""
+
+from dilithium_lab.reproduction.papers import GKS21, KIB
+from dilithium_lab.reproduction.row import Row
+from dilithium_lab.tradeoffs.rejection import offline_storage, pass_rates
+
+
+def rows() -> list[Row]:
+    each = GKS21.each_set
+    return [
+        *each("table 1", "public key", (1184, 1472, 1760), lambda p: p.pk_bytes, "B"),
+        *each("table 1", "signature", (2044, 2701, 3366), lambda p: p.sig_bytes, "B"),
+        *each(
+            "table 1",
+            "expected iterations",
+            (5.9, 6.6, 4.3),
+            lambda p: pass_rates(p).mean_attempts,
+            "attempts",
+        ),
+        _offline(),
+    ]
+
+
+def _offline() -> Row:
+    p = GKS21.sets[1]
+    storage = offline_storage(p, 0.95)
+    note = (
+        f"{storage.attempts} attempts of {storage.bytes_per_attempt // KIB} KiB each (y, w0 and "
+        "w1). The paper's footnote starts from 266 KB and converts that to KiB."
+    )
+    quantity = f"offline storage for 95%, {p.name}"
+    return GKS21.row("§5.4", quantity, 260, storage.total_bytes / KIB, "KiB", note)
