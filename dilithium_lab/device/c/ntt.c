@@ -1,0 +1,247 @@
+/* The NTT of FIPS 204, whole or by windows, and its inverse.
+
+   A product with a constant subtracts a multiple of q that is estimated from the constant's
+   precomputed ratio to q (Barrett, Shoup). No routine here uses a long multiply on the Cortex-M3,
+   so public data has nothing to gain and `secret` changes nothing. */
+
+/* A constant in (-q/2, q/2), and round(2^32 value / q). */
+typedef struct {
+    int32_t value, ratio;
+} lab_factor;
+
+/* targets: cortex-m0plus cortex-m3 */
+/* A constant in (-q/2, q/2), and round(2^30 value / q) = 2^15 high + low. */
+typedef struct {
+    int32_t value;
+    int16_t high, low;
+} lab_factor;
+
+/* a w modulo q, below 0.76 q in size. */
+LAB_INLINE int32_t lab_times(int32_t a, const lab_factor *w)
+{
+    int32_t quotient = (int32_t)(((int64_t)a * w->ratio + 0x80000000) >> 32);
+    return lab_less_q(lab_wrap_mul(a, w->value), quotient);
+}
+
+/* targets: cortex-m4 */
+/* a w modulo q, below 0.76 q in size. */
+LAB_INLINE int32_t lab_times(int32_t a, const lab_factor *w)
+{
+    int32_t quotient;
+    __asm__("smmulr %0, %1, %2" : "=r"(quotient) : "r"(a), "r"(w->ratio));
+    return lab_less_q(lab_wrap_mul(a, w->value), quotient);
+}
+
+/* targets: cortex-m0plus cortex-m3 */
+/* a w modulo q, within q (1 + |a| / 2^31) of q/2. The quotient omits the low limbs' product. */
+LAB_INLINE int32_t lab_times(int32_t a, const lab_factor *w)
+{
+    int32_t high = a >> 15;
+    int32_t quotient = high * w->high + (((a & 0x7fff) * w->high + high * w->low) >> 15);
+    return lab_less_q(lab_wrap_mul(a, w->value), quotient);
+}
+
+/* A representative of a result of lab_times that fits in 23 or 24 bits; in 23, the one in [0, q). */
+LAB_INLINE int32_t lab_fit_product(int32_t a, unsigned bits)
+{
+    return bits == 24 ? a + LAB_Q : lab_add_q_if_negative(a);
+}
+
+/* targets: cortex-m0plus cortex-m3 */
+/* A representative of a result of lab_times that fits in 23 or 24 bits; in 23, the one in [0, q). */
+LAB_INLINE int32_t lab_fit_product(int32_t a, unsigned bits)
+{
+    return lab_fit(a, bits);
+}
+
+/* The layers of the NTT that remain for one block of 16 to 256 coefficients. Blocks are numbered
+   as a heap: the whole is node 1, and node m splits by zetas[m] into nodes 2m and 2m + 1. Each
+   layer adds less than 1.6 q to the size of a coefficient. */
+LAB_NOINLINE void lab_ntt_block(lab_i32 *f, unsigned count, unsigned node, const lab_factor *zetas)
+{
+    for (unsigned half = count / 2; half; half /= 2, node *= 2) {
+        const lab_factor *zeta = zetas + node;
+        for (lab_i32 *p = f; p != f + count; p += half, zeta++) {
+            const lab_factor w = *zeta;
+            for (const lab_i32 *end = p + half; p != end; p++) {
+                int32_t t = lab_times(p[half], &w);
+                p[half] = p[0] - t;
+                p[0] += t;
+            }
+        }
+    }
+}
+
+/* FIPS 204, Algorithm 41, in place. Inputs are below 2 q in size, and results below 16 q. */
+LAB_INLINE void lab_ntt(lab_i32 *f, int secret)
+{
+    (void)secret;
+    lab_ntt_block(f, 256, 1, lab_zetas);
+}
+
+/* A Gentleman-Sande butterfly. It takes b - a, since the inverse's factors are the -zetas[m]. */
+LAB_INLINE void lab_inverse_butterfly(int32_t *a, int32_t *b, const lab_factor *zeta)
+{
+    int32_t difference = *b - *a;
+    *a += *b;
+    *b = lab_times(difference, zeta);
+}
+
+/* Two layers of the inverse, on coefficients i + {0, 1, 2, 3} step, which belong to node m. Only
+   the first result is a sum of all four, and it is reduced, so at 32 bits all stay below 4 q. */
+LAB_INLINE void lab_inverse_four(void *f, unsigned bits, unsigned i, unsigned step, unsigned m)
+{
+    int32_t a = lab_get(f, i, bits), b = lab_get(f, i + step, bits), c, d;
+    lab_inverse_butterfly(&a, &b, &lab_zetas[2 * m + 1]);
+    c = lab_get(f, i + 2 * step, bits), d = lab_get(f, i + 3 * step, bits);
+    lab_inverse_butterfly(&c, &d, &lab_zetas[2 * m]);
+    lab_inverse_butterfly(&a, &c, &lab_zetas[m]);
+    lab_set(f, i, bits, bits == 32 ? lab_less_q(a, a >> 23) : lab_fit(a, bits));
+    lab_set(f, i + 2 * step, bits, bits == 32 ? c : lab_fit_product(c, bits));
+    lab_inverse_butterfly(&b, &d, &lab_zetas[m]);
+    lab_set(f, i + step, bits, lab_fit(b, bits));
+    lab_set(f, i + 3 * step, bits, bits == 32 ? d : lab_fit_product(d, bits));
+}
+
+/* The last layer for coefficients i and i + 128, with the scaling and the full reduction. */
+LAB_INLINE void lab_inverse_last(void *f, unsigned bits, unsigned i, int32_t a, int32_t b)
+{
+    lab_set(f, i, bits, lab_fit_product(lab_times(a + b, &lab_inverse_scales[0]), 23));
+    lab_set(f, i + 128, bits, lab_fit_product(lab_times(b - a, &lab_inverse_scales[1]), 23));
+}
+
+LAB_INLINE void lab_inverse_layers(void *f, unsigned bits)
+{
+    for (unsigned step = 1, first = 64; step < 64; step *= 4, first /= 4)
+        for (unsigned i = 0, m = 2 * first - 1; i < 256; i += 3 * step, m--)
+            for (unsigned end = i + step; i != end; i++)
+                lab_inverse_four(f, bits, i, step, m);
+    for (unsigned i = 0; i < 64; i++) {
+        int32_t a = lab_get(f, i, bits), b = lab_get(f, i + 64, bits), c, d;
+        lab_inverse_butterfly(&a, &b, &lab_zetas[3]);
+        c = lab_get(f, i + 128, bits), d = lab_get(f, i + 192, bits);
+        lab_inverse_butterfly(&c, &d, &lab_zetas[2]);
+        lab_inverse_last(f, bits, i, a, c);
+        lab_inverse_last(f, bits, i + 64, b, d);
+    }
+}
+
+LAB_NOINLINE void lab_inverse_ntt_32(void *f)
+{
+    lab_inverse_layers(f, 32);
+}
+
+LAB_NOINLINE void lab_inverse_ntt_24(void *f)
+{
+    lab_inverse_layers(f, 24);
+}
+
+LAB_NOINLINE void lab_inverse_ntt_23(void *f)
+{
+    lab_inverse_layers(f, 23);
+}
+
+/* FIPS 204, Algorithm 42, times 2^32, in place at 32, 24 or 23 bits. Inputs at 32 bits are at most
+   16 q in size. Results lie in [0, q). */
+LAB_INLINE void lab_inverse_ntt(void *f, unsigned bits, int secret)
+{
+    (void)secret;
+    if (bits == 32)
+        lab_inverse_ntt_32(f);
+    else if (bits == 24)
+        lab_inverse_ntt_24(f);
+    else
+        lab_inverse_ntt_23(f);
+}
+
+/* A weight of the fold, times 2^32. */
+typedef int32_t lab_weight;
+
+/* targets: cortex-m0plus cortex-m3 */
+/* A weight of the fold in (-q/2, q/2), and round(2^16 value / q). */
+typedef struct {
+    int32_t value, ratio;
+} lab_weight;
+
+/* A sum of up to 15 weighted fields of up to 20 bits, times 2^32. */
+typedef int64_t lab_sum;
+
+/* targets: cortex-m0plus cortex-m3 */
+/* A sum of up to 15 weighted fields of up to 20 bits: its low word, and its quotient by q, which
+   errs by less than 16.5 for each field. So the remainder fits in a word. */
+typedef struct {
+    int32_t low, quotient;
+} lab_sum;
+
+LAB_INLINE lab_sum lab_sum_of(int32_t a)
+{
+    return (int64_t)((uint64_t)(uint32_t)a << 32);
+}
+
+/* targets: cortex-m0plus cortex-m3 */
+LAB_INLINE lab_sum lab_sum_of(int32_t a)
+{
+    lab_sum sum = {a, 0};
+    return sum;
+}
+
+LAB_INLINE void lab_sum_add(lab_sum *sum, uint32_t field, unsigned bits, const lab_weight *weight)
+{
+    (void)bits;
+    *sum += (int64_t)(int32_t)field * *weight;
+}
+
+/* targets: cortex-m0plus cortex-m3 */
+LAB_INLINE void lab_sum_add(lab_sum *sum, uint32_t field, unsigned bits, const lab_weight *weight)
+{
+    sum->low = (int32_t)((uint32_t)sum->low + field * (uint32_t)weight->value);
+    if (bits > 4)
+        sum->quotient += (int32_t)(field >> 4) * weight->ratio >> 12;
+}
+
+LAB_INLINE int32_t lab_sum_reduce(lab_sum sum, unsigned bits)
+{
+    (void)bits;
+    return lab_mont_reduce(sum);
+}
+
+/* targets: cortex-m0plus cortex-m3 */
+LAB_INLINE int32_t lab_sum_reduce(lab_sum sum, unsigned bits)
+{
+    return lab_reduce(bits > 4 ? lab_less_q(sum.low, sum.quotient) : sum.low);
+}
+
+/* f modulo X^count - r, where f[n] = offset - field n, given the weights for r. */
+LAB_INLINE void lab_fold(lab_i32 *out, const uint8_t *packed, const lab_weight *weights,
+                         uint32_t offset, unsigned count, unsigned bits)
+{
+    lab_sum offsets = lab_sum_of(0);
+    int32_t base;
+    lab_sum_add(&offsets, offset, bits, weights);
+    base = lab_sum_reduce(offsets, bits);
+    for (const lab_i32 *end = out + count; out != end; packed += LAB_GROUP(bits) * bits / 8) {
+        LAB_UNROLL
+        for (unsigned i = 0; i < LAB_GROUP(bits); i++) {
+            lab_sum sum = lab_sum_of(base - (int32_t)lab_field(packed, i, bits));
+            for (unsigned j = 1; j < 256 / count; j++)
+                lab_sum_add(&sum, lab_field(packed + j * (count * bits / 8), i, bits), bits,
+                            weights + j);
+            *out++ = lab_sum_reduce(sum, bits);
+        }
+    }
+}
+
+/* Entries count index onward of the NTT of f, where f[n] = offset - field n of `packed`, for
+   count = 16, 32, 64 or 128, bits = 3, 4, 18 or 20, and 0 <= offset < 2^bits. Results are below
+   16 q in size. */
+LAB_INLINE void lab_ntt_window(lab_i32 *out, unsigned count, unsigned index, const uint8_t *packed,
+                               unsigned bits, int32_t offset, int secret)
+{
+    const lab_weight *weights = count == 16   ? lab_weights_16
+                                : count == 32 ? lab_weights_32
+                                : count == 64 ? lab_weights_64
+                                              : lab_weights_128;
+    (void)secret;
+    lab_fold(out, packed, weights + 256 / count * index, (uint32_t)offset, count, bits);
+    lab_ntt_block(out, count, 256 / count + index, lab_zetas);
+}

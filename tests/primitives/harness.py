@@ -1,0 +1,145 @@
+"""Runs the library's primitives, on the host under the sanitizers or on an emulated core.
+
+Each probe is a C function of (work, in, a, b): a buffer that it may change, one that it may only
+read, and two numbers.
+"""
+
+import struct
+import subprocess
+from functools import cache
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from support import need
+
+from dilithium_lab.device import library, toolchain
+
+STRICT = ["-std=c99", "-Wall", "-Wextra", "-Werror", "-pedantic"]
+FIELD_WIDTHS = (1, 3, 4, 6, 10, 13, 18, 19, 20, 23, 24)
+WINDOWS = [(count, bits) for count in (16, 32, 64, 128) for bits in (3, 4, 18, 20)]
+
+PROBES = {
+    "keccak": "lab_keccak_f(work);",
+    # Absorbs `in` and squeezes in pieces of b bytes; the sponge lies at the start of `work`.
+    "shake": """
+        size_t length = lab_load16(in), wanted = lab_load16(in + 2);
+        uint8_t *out = (uint8_t *)work + sizeof(lab_shake) + 1;
+        lab_shake_init(work, a);
+        for (size_t i = 0; i < length; i += b)
+            lab_shake_absorb(work, in + 4 + i, length - i < b ? length - i : b);
+        lab_shake_finish(work);
+        for (size_t i = 0; i < wanted; i += b) {
+            if (b == 1)
+                out[i] = lab_shake_byte(work);
+            else
+                lab_shake_squeeze(work, out + i, wanted - i < b ? wanted - i : b);
+        }""",
+    "reduce": "for (lab_i32 *f = work; a--; f++) *f = lab_reduce(*f);",
+    "freeze": "for (lab_i32 *f = work; a--; f++) *f = lab_freeze(*f);",
+    "ntt": "lab_ntt(work, 1);",
+}
+for secret in (0, 1):
+    PROBES[f"mont_mul_{secret}"] = (
+        f"for (lab_i32 *f = work; a--; f++, in += 4) "
+        f"*f = lab_mont_mul(*f, (int32_t)lab_load32(in), {secret});"
+    )
+for bits in (32, 24, 23):
+    PROBES[f"inverse_{bits}"] = f"lab_inverse_ntt(work, {bits}, 1);"
+    PROBES[f"add_{bits}"] = f"""
+        for (unsigned n = 0, i = 0; n < 256; n++, i = (i + a) % 256) {{
+            int32_t sum = lab_get(work, i, {bits}) + (int32_t)lab_load32(in + 4 * i);
+            lab_set(work, i, {bits}, lab_fit(sum, {bits}));
+        }}"""
+for bits in FIELD_WIDTHS:
+    PROBES[f"copy_{bits}"] = f"""
+        lab_reader reader = lab_read_from(in);
+        lab_writer writer = lab_write_to(work);
+        while (a--) lab_write(&writer, lab_read(&reader, {bits}) ^ 1, {bits});"""
+    PROBES[f"fields_{bits}"] = f"while (a--) ((lab_u32 *)work)[a] = lab_field(in, a, {bits});"
+for count, bits in WINDOWS:
+    PROBES[f"window_{count}_{bits}"] = (
+        f"lab_ntt_window(work, {count}, a, in, {bits}, (int32_t)b, 1);"
+    )
+
+_SERVER = """
+#include <stdio.h>
+#include <stdlib.h>
+
+static void (*const probes[])(void *, const uint8_t *, uint32_t, uint32_t) = {%s};
+
+int main(void)
+{
+    struct { uint32_t probe, work, work_skew, in, in_skew, a, b; } call;
+    while (fread(&call, sizeof call, 1, stdin)) {
+        uint8_t *work = malloc(call.work_skew + call.work), *in = malloc(call.in_skew + call.in);
+        if (fread(work + call.work_skew, 1, call.work, stdin) != call.work) return 1;
+        if (fread(in + call.in_skew, 1, call.in, stdin) != call.in) return 1;
+        probes[call.probe](work + call.work_skew, in + call.in_skew, call.a, call.b);
+        fwrite(work + call.work_skew, 1, call.work, stdout);
+        fflush(stdout);
+        free(work), free(in);
+    }
+    return 0;
+}
+"""
+
+
+def sources(target, names=PROBES):
+    probes = "".join(
+        f"LAB_KERNEL void probe_{name}(void *work, const uint8_t *in, uint32_t a, uint32_t b)\n"
+        f"{{\n(void)in, (void)a, (void)b;\n{PROBES[name]}\n}}\n"
+        for name in names
+    )
+    files = library.link(target, probes)
+    return files | {library.C_FILE: files[library.C_FILE] + probes}
+
+
+class Host:
+    def __init__(self, compiler, level):
+        need(compiler)
+        table = ", ".join(f"probe_{name}" for name in PROBES)
+        self.folder = TemporaryDirectory()
+        program = Path(self.folder.name) / "probes"
+        flags = [*STRICT, level, "-fsanitize=address,undefined", "-fno-sanitize-recover=all"]
+        text = sources("portable")[library.C_FILE] + _SERVER % table
+        subprocess.run(
+            [compiler, *flags, "-xc", "-", "-o", program], input=text.encode(), check=True
+        )
+        self.process = subprocess.Popen([program], stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+
+    def __call__(self, probe, work, data=b"", a=0, b=0, *, skew=0, work_skew=4):
+        head = struct.pack(
+            "7I", list(PROBES).index(probe), len(work), work_skew, len(data), skew, a, b
+        )
+        self.process.stdin.write(head + work + data)
+        self.process.stdin.flush()
+        result = self.process.stdout.read(len(work))
+        assert len(result) == len(work), "a sanitizer stopped the probe"
+        return result
+
+    def close(self):
+        self.process.communicate()
+        self.folder.cleanup()
+
+
+class Core:
+    def __init__(self, target, flags=(), names=PROBES):
+        need(toolchain.COMPILER, modules=["unicorn", "capstone", "elftools"])
+        from dilithium_lab.device.emulator import Machine
+
+        keep = [f"probe_{name}" for name in names]
+        build = toolchain.build(sources(target, names), target, flags=[*STRICT, *flags], keep=keep)
+        self.machine = Machine(build, strict=True)
+        self.run = None
+
+    def __call__(self, probe, work, data=b"", a=0, b=0, *, skew=0, work_skew=4, trace=False):
+        with self.machine.scope():
+            out = self.machine.output(work, misalign=work_skew)
+            source = self.machine.input(data or b"\0", misalign=skew)
+            self.run = self.machine.call(f"probe_{probe}", out, source, a, b, trace=trace)
+            return out.read()
+
+
+@cache
+def core(target):
+    return Core(target)

@@ -1,0 +1,65 @@
+import numpy as np
+import pytest
+from primitives import checks, harness
+from primitives.checks import pack, polynomials, unpack
+
+from dilithium_lab.spec.parameters import Q
+
+
+@pytest.mark.parametrize("rate", [168, 136])
+def test_shake_equals_hashlib_in_pieces_of_any_size(probe, rate):
+    cases = [(0, 1000), (rate - 1, 1), (rate, 4), (rate + 1, 7), (3 * rate + 2, 1000), (333, 66)]
+    for length, piece in cases:
+        checks.shake(probe, rate, length, piece)
+
+
+@pytest.mark.parametrize("secret", [0, 1])
+def test_montgomery_product(probe, secret):
+    checks.montgomery(probe, secret)
+
+
+def test_reductions(probe):
+    near = np.array([-255, -254, -1, 0, 1, 254])[:, None] * Q + [0, 1, Q // 2, 2**22, Q - 1, Q]
+    a = np.concatenate([near.ravel(), np.random.default_rng(2).integers(-255 * Q, 255 * Q, 500)])
+    partial = unpack(probe("reduce", pack(a, 32), a=len(a)))
+    assert not ((partial - a) % Q).any()
+    assert (abs(partial) <= 2**22 + abs(a) / 1024 + 4096).all()
+    assert (unpack(probe("freeze", pack(a, 32), a=len(a))) == a % Q).all()
+
+
+@pytest.mark.parametrize("bits", [32, 24, 23])
+def test_a_store_leaves_its_neighbours_alone(probe, bits):
+    f = next(polynomials(0, 2 ** min(bits, 24) - 1))
+    for stride, g in zip([1, 255, 37, 3], polynomials(-252 * Q, 252 * Q), strict=False):
+        result = unpack(probe(f"add_{bits}", pack(f, bits), pack(g, 32), stride), bits)
+        assert not ((result - f - g) % Q).any()
+
+
+@pytest.mark.parametrize("bits", harness.FIELD_WIDTHS)
+def test_packed_fields_at_any_address(probe, bits):
+    fields = np.random.default_rng(bits).integers(0, 2**bits, 24)
+    data = pack(fields, bits)
+    for skew in range(4):
+        assert (unpack(probe(f"fields_{bits}", bytes(96), data, 24, skew=skew)) == fields).all()
+        copy = probe(f"copy_{bits}", b"\xa5" * len(data), data, 24, skew=skew, work_skew=3 - skew)
+        assert copy == pack(fields ^ 1, bits)
+
+
+def test_ntt(probe):
+    for f in polynomials(1 - 2 * Q, 2 * Q - 1):
+        checks.forward(probe, f)
+
+
+@pytest.mark.parametrize(
+    ("bits", "low", "high"), [(32, -16 * Q, 16 * Q), (24, 0, 2**24 - 1), (23, 0, 2**23 - 1)]
+)
+def test_inverse_ntt(probe, bits, low, high):
+    for f in polynomials(low, high):
+        checks.inverse(probe, f, bits)
+
+
+@pytest.mark.parametrize(("count", "bits"), harness.WINDOWS)
+def test_windows_make_up_the_ntt(probe, count, bits):
+    offsets = [2 ** (bits - 1), 2, 2**bits - 1, 0]
+    for skew, (offset, f) in enumerate(zip(offsets, polynomials(0, 2**bits - 1), strict=False)):
+        checks.windows(probe, f, count, bits, offset, skew)
