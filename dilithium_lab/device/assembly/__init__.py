@@ -1,17 +1,29 @@
 """Generators of the routines that are written in assembly."""
 
 from collections.abc import Callable, Collection
+from functools import cache, partial
+
+from dilithium_lab.device.assembly import keccak_thumb1, keccak_thumb2
 
 __all__ = ["files"]
 
-# The routine that the C library declares, its file, and its generator for each target.
-_ROUTINES: list[tuple[str, str, dict[str, Callable[[], str]]]] = []
+# For each target, the generator of each routine that the C library only declares.
+_ROUTINES: dict[str, dict[str, Callable[[], str]]] = {
+    "cortex-m4": {"lab_keccak_f": partial(keccak_thumb2.generate, dsp=True)},
+    "cortex-m3": {"lab_keccak_f": partial(keccak_thumb2.generate, dsp=False)},
+    "cortex-m0plus": {"lab_keccak_f": keccak_thumb1.generate},
+}
 
 
 def files(target: str, names: Collection[str]) -> dict[str, str]:
-    """The assembly files that hold those of `names` that `target` has in assembly."""
+    """A file for each of `names` that `target` has in assembly."""
     return {
-        file: generators[target]()
-        for name, file, generators in _ROUTINES
-        if name in names and target in generators
+        f"{name.removeprefix('lab_')}.S": _text(target, name)
+        for name in _ROUTINES.get(target, ())
+        if name in names
     }
+
+
+@cache
+def _text(target: str, name: str) -> str:
+    return _ROUTINES[target][name]()

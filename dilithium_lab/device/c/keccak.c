@@ -83,6 +83,10 @@ LAB_NOINLINE void lab_keccak_f(lab_u32 *state)
         lab_set_lane(a, i, lab_host_lane(a, i));
 }
 
+/* targets: cortex-m0plus cortex-m3 cortex-m4 */
+/* Permutes 200 bytes in place. Between calls the first 168 are the standard's own. */
+void lab_keccak_f(lab_u32 *state);
+
 #define LAB_SHAKE128_RATE 168
 
 #define LAB_SHAKE256_RATE 136
