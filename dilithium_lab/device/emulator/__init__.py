@@ -8,8 +8,26 @@ from dilithium_lab.device.toolchain import require_emulator
 require_emulator()
 
 from dilithium_lab.device.emulator.image import Image  # noqa: E402
+from dilithium_lab.device.emulator.leaks import (  # noqa: E402
+    Leak,
+    find_leak,
+    first_difference,
+    multiply_routine_callers,
+)
 from dilithium_lab.device.emulator.machine import Machine  # noqa: E402
 from dilithium_lab.device.emulator.memory import Buffer  # noqa: E402
 from dilithium_lab.device.emulator.records import Call, Cost, Fault, Run  # noqa: E402
 
-__all__ = ["Buffer", "Call", "Cost", "Fault", "Image", "Machine", "Run"]
+__all__ = [
+    "Buffer",
+    "Call",
+    "Cost",
+    "Fault",
+    "Image",
+    "Leak",
+    "Machine",
+    "Run",
+    "find_leak",
+    "first_difference",
+    "multiply_routine_callers",
+]

@@ -36,9 +36,9 @@ def _v7m(instruction: Instruction, previous: Instruction | None) -> int:
     if instruction.name in ("vldr", "vstr"):
         return 2
     if not _is_single_load(instruction):
-        return 1 if access.index is None else 2
+        return 1 if access.scaled is None else 2
     if previous and _is_single_load(previous):
-        return 2 if previous.registers[0] in (access.base, access.index) else 1
+        return 2 if previous.registers[0] in (access.base, access.scaled) else 1
     return 2
 
 

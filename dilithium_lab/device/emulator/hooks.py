@@ -8,8 +8,9 @@ from enum import IntEnum
 from typing import NamedTuple
 
 import numpy as np
-from unicorn import Uc, arm_const
+from unicorn import arm_const
 from unicorn.unicorn_const import UC_HOOK_BLOCK, UC_HOOK_CODE
+from unicorn.unicorn_py3.unicorn import Uc
 
 from dilithium_lab.device.emulator.memory import SLOT_BITS, SLOTS_START, Buffer
 from dilithium_lab.device.emulator.program import NO_REGISTER, Program

@@ -7,8 +7,9 @@ import struct
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import SupportsIndex
 
-from unicorn import Uc, UcError, arm_const
+from unicorn import arm_const
 from unicorn import unicorn_const as const
+from unicorn.unicorn_py3.unicorn import Uc, UcError
 
 from allocator.errors import InputError
 from dilithium_lab.device import targets
@@ -55,7 +56,7 @@ class Machine:
         native: bool = True,
     ) -> None:
         if isinstance(image, Build):
-            image, target = image.elf, target or image.target
+            target, image = target or image.target, image.elf
         self.image = image if isinstance(image, Image) else Image(image)
         target = target or self.image.core
         if target is None:

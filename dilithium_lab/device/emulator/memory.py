@@ -3,8 +3,8 @@
 import itertools
 from dataclasses import dataclass, field
 
-from unicorn import Uc
 from unicorn.unicorn_const import UC_PROT_EXEC, UC_PROT_READ, UC_PROT_WRITE
+from unicorn.unicorn_py3.unicorn import Uc
 
 from allocator.errors import InputError
 from dilithium_lab.device.emulator.image import Image

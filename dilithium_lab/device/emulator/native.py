@@ -14,9 +14,9 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from unicorn import Uc
 from unicorn.unicorn_const import UC_HOOK_BLOCK, UC_HOOK_CODE
 from unicorn.unicorn_py3 import unicorn as binding
+from unicorn.unicorn_py3.unicorn import Uc
 
 from dilithium_lab.device.emulator.hooks import MAX_EVENTS, REGISTERS, Request, Stop, Tally
 from dilithium_lab.device.emulator.memory import SLOT_BITS, SLOTS_START

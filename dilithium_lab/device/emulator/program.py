@@ -83,14 +83,14 @@ class Program:
         access = instruction.access
         if access is None or access.base == thumb.PC:
             return Probe(0, 0, 0, 0, 0, 0, operands)
-        index = NO_REGISTER if access.index is None else access.index
+        index = NO_REGISTER if access.scaled is None else access.scaled
         forgiving = self.core.thumb2 and re.fullmatch("(ldr|str)s?[bh]?", instruction.name)
         mask = 0 if forgiving else min(access.width, 4) - 1
         offset = access.offset % 2**32
         return Probe(access.base, index, access.shift, offset, access.width, mask, operands)
 
     def stack_samples(self) -> Iterator[tuple[int, int]]:
-        """Each address at which the stack pointer must be read within a block, and the dip after."""
+        """Where the stack pointer must be read inside a block, each with the dip after it."""
         for section in self.image.sections:
             if section.executable:
                 for offset in thumb.after_dynamic_stack_steps(section.content):

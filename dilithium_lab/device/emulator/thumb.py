@@ -22,10 +22,10 @@ _DISASSEMBLER = capstone.Cs(capstone.CS_ARCH_ARM, capstone.CS_MODE_THUMB | capst
 
 
 class Access(NamedTuple):
-    """`width` bytes at `base + (index << shift) + offset`; `step` is then added to `base`."""
+    """`width` bytes at `base + (scaled << shift) + offset`; `step` is then added to `base`."""
 
     base: int
-    index: int | None
+    scaled: int | None
     shift: int
     offset: int
     width: int

@@ -1,0 +1,74 @@
+"""`dilithium-lab measure`."""
+
+import json
+
+import click
+
+
+@click.command("measure")
+@click.argument("path", metavar="DIR-or-ELF")
+@click.option(
+    "--target",
+    metavar="T",
+    help="cortex-m4, cortex-m3 or cortex-m0plus.  [default: what it was made for]",
+)
+@click.option("--set", "set_name", metavar="SET", help="The set to measure, or that an ELF holds.")
+@click.option("--only", metavar="OP", multiple=True, help="keygen, sign or verify; repeatable.")
+@click.option(
+    "--messages",
+    metavar="FILE",
+    help="Sign these, in place of 8 typical ones: a JSON list of strings, or one to a line.",
+)
+@click.option(
+    "-O",
+    "--optimize",
+    type=click.Choice(["0", "1", "2", "3", "s", "g"]),
+    help="gcc's optimisation level for an export, as in -Os.  [default: 2]",
+)
+@click.option("--lto", is_flag=True, help="Build an export with link-time optimisation.")
+@click.option("--strict", is_flag=True, help="Check each access's alignment and bounds (slower).")
+@click.option(
+    "--limit",
+    type=click.IntRange(1, 2**62),
+    default=1_000_000_000,
+    metavar="N",
+    help="Take a call of more than N instructions for an endless loop.  [default: 10^9]",
+)
+@click.option("--json", "as_json", is_flag=True, help="Print JSON, with the profiles in full.")
+def command(
+    path: str,
+    target: str | None,
+    set_name: str | None,
+    only: tuple[str, ...],
+    messages: str | None,
+    optimize: str | None,
+    lto: bool,
+    strict: bool,
+    limit: int,
+    as_json: bool,
+) -> None:
+    """Measure RAM, flash and time on an emulated Cortex-M.
+
+    Takes a folder written by `export`, or any ELF file with the PQClean or pqm4 functions. Each
+    result is checked against the spec; the exit status is 1 if one differs.
+
+    \b
+    Example:
+      dilithium-lab export ML-DSA-65 --out build/
+      dilithium-lab measure build/ -Os
+    """
+    from dilithium_lab.device.measure import measure
+
+    flags = [*([f"-O{optimize}"] if optimize else []), *(["-flto"] if lto else [])]
+    result = measure(
+        path,
+        target,
+        messages,
+        set=set_name,
+        only=only,
+        flags=flags,
+        strict=strict,
+        limit=limit,
+        progress=True,
+    )
+    click.echo(json.dumps(result.to_dict(), indent=2) if as_json else result)
