@@ -1,1 +1,34 @@
 """Fit ML-DSA (Dilithium) into the RAM of a microcontroller."""
+
+from typing import TYPE_CHECKING
+
+from allocator.errors import InputError, NegativeAnswer
+from allocator.lazy import lazy_attributes
+
+if TYPE_CHECKING:
+    from dilithium_lab.planning import plan
+    from dilithium_lab.reproduction import reproduce
+    from dilithium_lab.spec.parameters import SETS, custom_parameters
+    from dilithium_lab.spec.scheme import scheme
+
+__all__ = [
+    "SETS",
+    "InputError",
+    "NegativeAnswer",
+    "custom_parameters",
+    "plan",
+    "reproduce",
+    "scheme",
+]
+
+__getattr__, __dir__ = lazy_attributes(
+    __name__,
+    __all__,
+    {
+        "SETS": "spec.parameters",
+        "custom_parameters": "spec.parameters",
+        "plan": "planning",
+        "reproduce": "reproduction",
+        "scheme": "spec.scheme",
+    },
+)

@@ -1,1 +1,78 @@
 """The schedule language: record a program, find its lifetimes, and run it inside its arena."""
+
+from allocator.program.expectation import expected_calls
+from allocator.program.index import Affine
+from allocator.program.kernel import (
+    Constant,
+    Index,
+    InPlace,
+    Kernel,
+    Reads,
+    Returns,
+    Scratch,
+    Updates,
+    Writes,
+    kernel,
+)
+from allocator.program.language import (
+    Names,
+    caller_input,
+    caller_output,
+    declare,
+    loop,
+    named,
+    otherwise,
+    record,
+    require,
+    retry,
+    when,
+)
+from allocator.program.lifetimes import lifetimes
+from allocator.program.memory import ArenaError
+from allocator.program.recorder import Ref, assign, format_of, view
+from allocator.program.run import Run, run
+from allocator.program.source import ScheduleError
+from allocator.program.storage import Array, Bytes, Format, Opaque, Record, Words
+from allocator.program.tree import Program
+
+__all__ = [
+    "Affine",
+    "ArenaError",
+    "Array",
+    "Bytes",
+    "Constant",
+    "Format",
+    "InPlace",
+    "Index",
+    "Kernel",
+    "Names",
+    "Opaque",
+    "Program",
+    "Reads",
+    "Record",
+    "Ref",
+    "Returns",
+    "Run",
+    "ScheduleError",
+    "Scratch",
+    "Updates",
+    "Words",
+    "Writes",
+    "assign",
+    "caller_input",
+    "caller_output",
+    "declare",
+    "expected_calls",
+    "format_of",
+    "kernel",
+    "lifetimes",
+    "loop",
+    "named",
+    "otherwise",
+    "record",
+    "require",
+    "retry",
+    "run",
+    "view",
+    "when",
+]

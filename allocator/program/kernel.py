@@ -107,7 +107,9 @@ class Kernel:
         if self.in_place and not isinstance(operands.get(self.in_place), Reads):
             raise ScheduleError(f"{name}: InPlace must name an operand that the kernel Reads")
         self._roles = [(operand, operands[operand]) for operand in self.passed]
-        self._conditions = [(n, r.where) for n, r in self._roles if isinstance(r, Access) and r.where]
+        self._conditions = [
+            (n, r.where) for n, r in self._roles if isinstance(r, Access) and r.where
+        ]
 
     def _names(self, *roles: type) -> tuple[str, ...]:
         return tuple(name for name, role in self.operands.items() if isinstance(role, roles))
@@ -185,7 +187,11 @@ class Kernel:
                 raise ScheduleError(f"{self.name} writes to {variable.name}, which is read-only")
             for other in self.touched:
                 region = call.arguments[other]
-                if region.variable is variable and other != name and (region.whole or written.whole):
+                if (
+                    region.variable is variable
+                    and other != name
+                    and (region.whole or written.whole)
+                ):
                     raise ScheduleError(f"{self.name} does not allow {name} and {other} to overlap")
 
 

@@ -77,9 +77,7 @@ def caller_output(storage: Format) -> Ref:
     return _external(Variable("output", storage, Place.OUTPUT))
 
 
-def loop(
-    start: int, stop: int | None = None, *, name: str = ""
-) -> AbstractContextManager[Affine]:
+def loop(start: int, stop: int | None = None, *, name: str = "") -> AbstractContextManager[Affine]:
     """`with loop(n) as i:` repeats its body, as `for i in range(n):` would."""
     if stop is None:
         start, stop = 0, start

@@ -39,7 +39,10 @@ class Memory:
             raise InputError(f"{program.name} takes the inputs {', '.join(sorted(wanted))}")
         for variable in program.variables:
             if variable.place is Place.ARENA:
-                self._home[variable] = self.arena, offsets[variable.id] if variable.format.size else 0
+                self._home[variable] = (
+                    self.arena,
+                    offsets[variable.id] if variable.format.size else 0,
+                )
             else:
                 self._home[variable] = self._external(variable), 0
 

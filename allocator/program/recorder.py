@@ -50,6 +50,8 @@ class Ref(RunTime):
         if not isinstance(array, Array):
             raise ScheduleError(f"{region.variable.name} is {array}, which is not an array")
         low, high = index.bounds()
+        if high >= array.count:
+            high = _greatest_under_conditions(index)
         if low < 0 or high >= array.count:
             raise ScheduleError(
                 f"an index of {region.variable.name} runs from {low} to {high}, "
@@ -85,6 +87,15 @@ class Verdict(RunTime):
 
     def __init__(self, call: Call) -> None:
         self.call = call
+
+
+def _greatest_under_conditions(index: Affine) -> int:
+    """The bound that an enclosing `when(index < limit)` puts on `index`."""
+    greatest = index.bounds()[1]
+    for node in recorder().open:
+        if isinstance(node, When) and not (difference := index - node.condition.index).terms:
+            greatest = min(greatest, node.condition.limit - 1 + difference.constant)
+    return greatest
 
 
 def whole(variable: Variable) -> Region:

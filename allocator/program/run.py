@@ -4,7 +4,7 @@ import collections
 from collections.abc import Generator, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import product
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -24,6 +24,9 @@ from allocator.program.tree import (
     Region,
     Variable,
 )
+
+if TYPE_CHECKING:
+    from allocator.plan import Plan
 
 TOO_MANY_ATTEMPTS = "too many attempts"
 
@@ -248,6 +251,11 @@ class Run:
             if variable not in self._alive[moment]:
                 raise ArenaError(f"{variable.id} is used outside its planned lifetime")
             self._resident.add(variable)
+
+
+def run(program: Program, plan: "Plan", /, **inputs: Any) -> Run:
+    """Execute `program` inside the arena of `plan`. Inputs are given by their names."""
+    return Run(program, plan.problem, plan.placement, inputs).finish()
 
 
 def _refuse_overlap(call: Call, places: dict[str, tuple[Variable, Format, int]]) -> None:

@@ -1,0 +1,252 @@
+"""How polynomials, keys and signatures lie in a device's memory."""
+
+from collections.abc import Mapping
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from allocator.program import Array, Bytes, Format, Opaque, Record, Words
+from dilithium_lab.multipliers import Form
+from dilithium_lab.spec.packing import (
+    pk_layout,
+    sig_layout,
+    simple_bit_pack,
+    simple_bit_unpack,
+    sk_layout,
+)
+from dilithium_lab.spec.parameters import KEY_BYTES, RHO_BYTES, N, Parameters, Q
+from dilithium_lab.spec.ring import Poly
+
+RHO = Bytes(RHO_BYTES)
+KEY = Bytes(KEY_BYTES)
+
+# Keccak's 200 bytes, then the position and the rate in 16 bits each.
+SHAKE = Opaque("SHAKE state", 200 + 2 + 2, 4, "uint32_t")
+
+# The caller's message with its context, or else mu; and the signer's random bytes, or none.
+MESSAGE = Opaque("message", 0)
+RND = Opaque("random bytes", 0)
+
+
+class Integers(Words):
+    """Exact signed coefficients: a whole polynomial, or one window of it."""
+
+    def __init__(self, bits: int = 32, count: int = N) -> None:
+        super().__init__(f"int{bits}", count)
+        self.bits = bits
+
+
+class Residues(Format):
+    """A polynomial modulo q, at 32 bits (signed), 24 or 23.
+
+    A device may hold any representative in the NTT domain. Outside it, they lie in [0, q).
+    """
+
+    def __init__(self, bits: int) -> None:
+        name = f"{bits}-bit {'NTT ' if isinstance(self, Spectrum) else ''}polynomial"
+        super().__init__(name, N * bits // 8, 4, "int32_t" if bits == 32 else "uint8_t", (bits,))
+        self.bits = bits
+
+    def encode(self, value: Poly) -> bytes:
+        if self.bits == 32:
+            return (value % Q).astype("<i4").tobytes()
+        return simple_bit_pack(value % Q, self.bits)
+
+    def decode(self, data: bytes) -> Poly:
+        if self.bits == 32:
+            return np.frombuffer(data, "<i4").astype(np.int64) % Q
+        return simple_bit_unpack(data, self.bits) % Q
+
+
+class Spectrum(Residues):
+    """In the NTT domain."""
+
+
+class Coefficients(Residues):
+    """Outside the NTT domain."""
+
+
+class SpectrumWindow(Format):
+    """Consecutive entries of an NTT, as 32-bit residues."""
+
+    def __init__(self, count: int) -> None:
+        super().__init__(f"{count} NTT entries", 4 * count, 4, "int32_t", (count,))
+
+    def encode(self, value: Poly) -> bytes:
+        return (value % Q).astype("<i4").tobytes()
+
+    def decode(self, data: bytes) -> Poly:
+        return np.frombuffer(data, "<i4").astype(np.int64) % Q
+
+
+class Packed(Format):
+    """BitPack's bytes: each coefficient as its distance below `top`, modulo 2^bits."""
+
+    def __init__(self, bits: int, top: int) -> None:
+        super().__init__(f"{bits}-bit fields below {top}", N * bits // 8, constants=(bits, top))
+        self.bits = bits
+        self.top = top
+
+    @property
+    def bound(self) -> int:
+        """The largest size of a coefficient, in a well-formed key."""
+        return self.top or 2**self.bits - 1
+
+    def encode(self, value: Poly) -> bytes:
+        return simple_bit_pack(self.top - value, self.bits)
+
+    def decode(self, data: bytes) -> Poly:
+        return self.top - simple_bit_unpack(data, self.bits)
+
+
+class Low(Format):
+    """All that signing still needs of w: 2·w0, plus 1 if w1 is not 0, in two's complement.
+
+    The value is the pair (w0, that bit).
+    """
+
+    def __init__(self, bits: int) -> None:
+        c_type = "int32_t" if bits == 32 else "uint8_t"
+        super().__init__(f"{bits}-bit low parts", N * bits // 8, 4, c_type, (bits,))
+        self.bits = bits
+
+    def encode(self, value: Any) -> bytes:
+        fields = 2 * value[0] + value[1]
+        if np.abs(2 * fields + 1).max() >= 2**self.bits:
+            raise OverflowError(f"a value does not fit {self.name}")
+        return simple_bit_pack(fields, self.bits)
+
+    def decode(self, data: bytes) -> Poly:
+        half = 1 << (self.bits - 1)
+        fields = (simple_bit_unpack(data, self.bits) ^ half) - half
+        return np.stack([fields >> 1, fields & 1])
+
+
+class Sparse(Format):
+    """The challenge: 64 sign bits (1 for minus), then the positions of its terms, in any order."""
+
+    def __init__(self, tau: int) -> None:
+        # Whole words, so that it leaves no hole among word-aligned neighbours.
+        super().__init__(f"{tau} signed positions", 8 + -(-tau // 4) * 4, 4, constants=(tau,))
+        self.tau = tau
+
+    def encode(self, value: Poly) -> bytes:
+        positions = np.flatnonzero(value)
+        signs = np.packbits(value[positions] < 0, bitorder="little").tobytes().ljust(8, b"\0")
+        return (signs + bytes(positions.tolist())).ljust(self.size, b"\0")
+
+    def decode(self, data: bytes) -> Poly:
+        c = np.zeros(N, np.int64)
+        c[list(data[8 : 8 + self.tau])] = 1 - 2 * simple_bit_unpack(data[:8], 1)[: self.tau]
+        return c
+
+
+class LaneTable(Format):
+    """bound + f[n] for each n, then bound - f[n] for the first 16, so that loads can pass the wrap.
+
+    Entries take one byte while 16 of them can be summed in one, and otherwise two.
+    """
+
+    OVERLAP = 16
+
+    def __init__(self, bound: int) -> None:
+        self.bound = bound
+        bits = 8 if 16 * 2 * bound < 256 else 16
+        self._dtype = f"<u{bits // 8}"
+        size = (N + self.OVERLAP) * bits // 8
+        name = f"{bits}-bit lanes around {bound}"
+        super().__init__(name, size, 4, f"uint{bits}_t", (bits, bound))
+
+    def encode(self, value: Poly) -> bytes:
+        entries = self.bound + np.concatenate([value, -value[: self.OVERLAP]])
+        return entries.astype(self._dtype).tobytes()
+
+    def decode(self, data: bytes) -> Poly:
+        return np.frombuffer(data, self._dtype)[:N].astype(np.int64) - self.bound
+
+
+class Transformed(Format):
+    """A multiplier's own form of a polynomial."""
+
+    def __init__(self, method: str, form: Form) -> None:
+        self.form = form
+        self._bits = 8 * form.word_bytes
+        self._signed = form.word_bytes not in (1, 3)
+        c_type = f"int{self._bits}_t" if self._signed else "uint8_t"
+        size = -(-form.size // 4) * 4
+        name = f"{method} form, {form.words} × {self._bits} bits"
+        super().__init__(name, size, 4, c_type, (form.words, form.modulus or 0))
+
+    def encode(self, value: Poly) -> bytes:
+        least = -(2 ** (self._bits - 1)) if self._signed else 0
+        if value.min() < least or int(value.max()) >= least + 2**self._bits:
+            raise OverflowError(f"a value does not fit {self.name}")
+        octets = value.astype("<i8").view(np.uint8).reshape(-1, 8)
+        return octets[:, : self.form.word_bytes].tobytes().ljust(self.size, b"\0")
+
+    def decode(self, data: bytes) -> Poly:
+        data = data[: self.form.size]
+        if self._signed:
+            words = np.frombuffer(data, f"<i{self.form.word_bytes}").astype(np.int64)
+        else:
+            words = simple_bit_unpack(data, self._bits)
+        if not (modulus := self.form.modulus):
+            return words
+        shift = modulus // 2 if self._signed else 0
+        return (words + shift) % modulus - shift
+
+
+POLY = Integers()
+SPECTRUM = Spectrum(32)
+
+
+def packed_s(p: Parameters) -> Packed:
+    return Packed(p.s_bits, p.eta)
+
+
+def packed_t0(p: Parameters) -> Packed:
+    return Packed(p.d, 2 ** (p.d - 1))
+
+
+def packed_t1(p: Parameters) -> Packed:
+    """SimpleBitPack of t1 is BitPack of -t1, which is the sign that verification wants."""
+    return Packed(p.t1_bits, 0)
+
+
+def packed_z(p: Parameters) -> Packed:
+    return Packed(p.z_bits, p.z_offset)
+
+
+def compact_low(p: Parameters) -> Low:
+    """The narrowest format with room for w0 - c·s2."""
+    return Low((p.gamma2 + p.tau * p.eta).bit_length() + 2)
+
+
+@cache
+def public_key(p: Parameters) -> Record:
+    return _record("public key", pk_layout(p), {"t1": packed_t1(p)}, secret=())
+
+
+@cache
+def secret_key(p: Parameters) -> Record:
+    vectors = {"s1": packed_s(p), "s2": packed_s(p), "t0": packed_t0(p)}
+    return _record("secret key", sk_layout(p), vectors, secret=("K", *vectors))
+
+
+@cache
+def signature(p: Parameters, *, secret: bool) -> Record:
+    """A rejected candidate leaks the key, so a signature is `secret` while it is being made."""
+    return _record("signature", sig_layout(p), {"z": packed_z(p)}, ("z", "h") if secret else ())
+
+
+def _record(
+    name: str, layout: Mapping[str, int], vectors: Mapping[str, Packed], secret: tuple[str, ...]
+) -> Record:
+    fields = {
+        field: Array(vectors[field], size // vectors[field].size)
+        if field in vectors
+        else Bytes(size)
+        for field, size in layout.items()
+    }
+    return Record(name, fields, secret)

@@ -1,0 +1,180 @@
+"""Plan one operation, and run it inside the planned arena."""
+
+from collections.abc import Iterator, Mapping
+from functools import cached_property
+from typing import Any
+
+import allocator
+from allocator.errors import InputError, choose
+from allocator.placement import place
+from allocator.program import Program, Run, lifetimes
+from allocator.program.run import TOO_MANY_ATTEMPTS, Snapshot
+from allocator.program.tree import Loop, Place, walk
+from dilithium_lab.kernels.hashing import Message
+from dilithium_lab.schedules.options import OPERATIONS, Options
+from dilithium_lab.schedules.programs import Schedule, program
+from dilithium_lab.schedules.strategies import DEFAULT_STRATEGY, STRATEGIES, resolve
+from dilithium_lab.spec import arguments
+from dilithium_lab.spec.parameters import Parameters, parameters
+from dilithium_lab.spec.scheme import TooManyAttempts
+
+
+class OperationPlan(allocator.Plan):
+    """The plan of keygen, sign or verify for one set: a layout, and the program that uses it."""
+
+    def __init__(
+        self,
+        p: Parameters,
+        operation: str,
+        choices: Options,
+        *,
+        schedule: Schedule | None = None,
+        about: Mapping[str, Any] | None = None,
+    ) -> None:
+        self.parameters = p
+        self.operation = operation
+        self._choices = choices
+        self.program: Program = program(p, operation, choices, schedule)
+        problem = lifetimes(self.program)
+        facts = {
+            "set": p.name,
+            "operation": operation,
+            "options": self.options,
+            "caller_bytes": self._sizes(Place.INPUT, Place.OUTPUT),
+            "flash_key_bytes": self.flash_key_bytes,
+        }
+        super().__init__(problem, place(problem), facts | dict(about or {}))
+
+    @property
+    def options(self) -> dict[str, int | str]:
+        """Every option that concerns the operation. Passed to `plan`, they give this plan again."""
+        return self._choices.shown("sign" if self.operation == "expand" else self.operation)
+
+    @property
+    def flash_key_bytes(self) -> int:
+        """The size of the precomputed key material, if the plan uses any."""
+        return sum(self._sizes(Place.FLASH).values())
+
+    @cached_property
+    def expansion(self) -> "OperationPlan | None":
+        """The plan that makes the precomputed key material from a secret key."""
+        if not self.flash_key_bytes:
+            return None
+        return OperationPlan(self.parameters, "expand", self._choices)
+
+    def run(self, *args: Any, **kwargs: Any) -> Any:
+        """The scheme's arguments and result, computed inside the arena.
+
+        Signing and verification also take `mu=` in place of a message.
+        """
+        run = self.execute(*args, **kwargs)
+        if self.operation == "verify":
+            return run is not None and not run.failure
+        assert run is not None
+        if run.failure == TOO_MANY_ATTEMPTS:
+            caps = (
+                n.counter.stop for n in walk(self.program.body) if isinstance(n, Loop) and n.retry
+            )
+            raise TooManyAttempts(next(caps))
+        if run.failure:
+            raise InputError(f"{self.program.name} failed its check on {run.failure}")
+        outputs = tuple(run.outputs.values())
+        return outputs if len(outputs) > 1 else outputs[0]
+
+    def execute(self, *args: Any, **kwargs: Any) -> Run | None:
+        """As `run`, but return the record of the run; None if a signature has the wrong length."""
+        run = self._start(*args, **kwargs)
+        return run.finish() if run else None
+
+    def trace(self, *args: Any, **kwargs: Any) -> Iterator[Snapshot]:
+        """As `run`, but show the arena after each step."""
+        run = self._start(*args, **kwargs)
+        return run.snapshots() if run else iter(())
+
+    def _start(self, *args: Any, **kwargs: Any) -> Run | None:
+        inputs = getattr(self, f"_{self.operation}_inputs")(*args, **kwargs)
+        return Run(self.program, self.problem, self.placement, inputs) if inputs else None
+
+    def _keygen_inputs(self, seed: bytes | None = None) -> dict[str, Any]:
+        return {"seed": arguments.check_seed(self.parameters, seed)}
+
+    def _expand_inputs(self, sk: bytes) -> dict[str, Any]:
+        return {"sk": arguments.check_sk(self.parameters, sk)}
+
+    def _sign_inputs(
+        self,
+        sk: bytes,
+        message: bytes | None = None,
+        context: bytes | None = b"",
+        *,
+        deterministic: bool = False,
+        rnd: bytes | None = None,
+        prehash: str | None = None,
+        mu: bytes | None = None,
+    ) -> dict[str, Any]:
+        return {
+            "message": self._message(message, context, prehash, mu),
+            "rnd": arguments.choose_rnd(self.parameters, deterministic, rnd),
+            "sk": self._signing_key(sk),
+        }
+
+    def _signing_key(self, sk: bytes) -> bytes:
+        p, sk = self.parameters, arguments.as_bytes("secret key", sk)
+        if self._choices.key_format == "seed":
+            if len(sk) == p.sk_bytes:
+                raise InputError("this plan signs from the seed; pass keygen's seed as the key")
+            return arguments.check_seed(p, sk)
+        if self.expansion and len(sk) != self.flash_key_bytes:
+            expanded: bytes = self.expansion.run(sk)
+            return expanded
+        return sk if self.expansion else arguments.check_sk(p, sk)
+
+    def _verify_inputs(
+        self,
+        pk: bytes,
+        message: bytes | None = None,
+        signature: bytes | None = None,
+        context: bytes | None = b"",
+        *,
+        prehash: str | None = None,
+        mu: bytes | None = None,
+    ) -> dict[str, Any] | None:
+        inputs: dict[str, Any] = {
+            "message": self._message(message, context, prehash, mu),
+            "pk": arguments.check_pk(self.parameters, pk),
+            "sig": arguments.as_bytes("signature", signature),
+        }
+        return inputs if len(inputs["sig"]) == self.parameters.sig_bytes else None
+
+    def _message(
+        self, message: bytes | None, context: bytes | None, prehash: str | None, mu: bytes | None
+    ) -> Message:
+        if mu is None:
+            message = arguments.as_bytes("message", message)
+            return Message(arguments.frame_message(self.parameters, message, context, prehash))
+        if message is not None or context or prehash:
+            raise InputError("mu already covers the message and its context; give one or the other")
+        return Message(arguments.check_mu(self.parameters, mu), is_mu=True)
+
+    def _sizes(self, *places: Place) -> dict[str, int]:
+        variables = self.program.variables
+        return {v.id: v.format.size for v in variables if v.place in places and v.format.size}
+
+
+def plan(
+    parameter_set: str | Parameters,
+    operation: str,
+    strategy: str | None = None,
+    options: Mapping[str, object] | None = None,
+    *,
+    secret_scratch: bool = False,
+    schedule: Schedule | None = None,
+) -> OperationPlan:
+    """Plan an operation by a named strategy (`brs22` by default), with `options` laid over it.
+
+    `secret_scratch` lets signing keep y in the signature buffer. `schedule` stands in for ours.
+    """
+    p, operation = parameters(parameter_set), choose("operation", operation, OPERATIONS)
+    strategy = choose("strategy", strategy or DEFAULT_STRATEGY, STRATEGIES)
+    choices = resolve(p, operation, strategy, options, secret_scratch=secret_scratch)
+    return OperationPlan(p, operation, choices, schedule=schedule, about={"strategy": strategy})
