@@ -28,10 +28,19 @@ def peak(problem: Problem) -> Peak:
 
 def lower_bound(shapes: Sequence[Shape]) -> int:
     """The peak load with the padding that alignment forces, or the reach of a single shape."""
-    reach = max((shape.size + (shape.pin or shape.residue) for shape in shapes), default=0)
+    reach = max((shape.reach for shape in shapes), default=0)
     common = Counter(shape.alignment for shape in shapes).most_common(_ALIGNMENTS_TRIED)
     units = {1, *(alignment for alignment, _ in common)}
     return max(reach, *(_padded_load(shapes, unit) for unit in units))
+
+
+def shared_lower_bound(shapes: Sequence[Shape], memories: int) -> int:
+    """A bound on the sum of the heights of several memories. Each has its own topmost piece."""
+    bound_by_memory = (
+        lower_bound([shape for shape in shapes if shape.memories == (number,)])
+        for number in range(memories)
+    )
+    return max(_padded_load(shapes, 1), sum(bound_by_memory), *(shape.reach for shape in shapes))
 
 
 def _padded_load(shapes: Sequence[Shape], unit: int) -> int:

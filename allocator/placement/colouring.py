@@ -3,14 +3,15 @@
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from allocator.placement.shapes import Shape, shapes_of
+from allocator.placement.first_fit import by_size, pinned
+from allocator.placement.shapes import Bases, Shape, shapes_of
 from allocator.placement.validation import validate_records
 from allocator.problem import Problem
 
 if TYPE_CHECKING:
     import networkx as nx
 
-# networkx takes about 300 bytes and 2 microseconds for an edge.
+# Beyond this, the edges may number millions, which is too many for networkx.
 _MAX_SHAPES_IN_GRAPH = 500
 
 
@@ -30,9 +31,19 @@ def slots(problem: Problem) -> list[list[str]]:
     return [[name for shape in slot for name in shape.members] for slot in classes]
 
 
+def place_in_slots(shapes: Sequence[Shape]) -> Bases:
+    """Lay the slots end to end. A shape that meets a pinned one moves up, and its slot grows."""
+    pins, bases = pinned(shapes)
+    floor = 0
+    for slot in colour([shape for shape in shapes if shape.pin is None]):
+        bases.update({shape: pins.lowest_free(shape, floor) for shape in slot})
+        floor = max(bases[shape] + shape.size for shape in slot)
+    return bases
+
+
 def colour(shapes: Sequence[Shape]) -> list[list[Shape]]:
     """Colour greedily, largest first, so that each slot is as large as its first member."""
-    order = sorted(shapes, key=lambda shape: -shape.size)
+    order = by_size(shapes)
     if len(shapes) > _MAX_SHAPES_IN_GRAPH:
         return _colour_without_graph(order)
 

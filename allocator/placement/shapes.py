@@ -53,6 +53,29 @@ class Shape:
     def upper(self) -> int:
         return max((piece.upper for piece in self.pieces), default=0)
 
+    @property
+    def length(self) -> int:
+        return self.upper - self.lower
+
+    @property
+    def reach(self) -> int:
+        """The least height of a memory that holds it."""
+        return self.size + (self.pin or self.residue)
+
+    @property
+    def has_flat_bottom(self) -> bool:
+        return all(piece.start == 0 for piece in self.pieces)
+
+    @property
+    def is_brick(self) -> bool:
+        """Whether it is a movable rectangle on which another of its alignment can lie flush."""
+        return (
+            len(self.pieces) == 1
+            and self.pieces[0][2:] == (0, self.size)
+            and self.pin is None
+            and self.residue == self.size % self.alignment == 0
+        )
+
     def aligned(self, base: int) -> int:
         """The first base from `base` on that suits the alignment."""
         return base + (self.residue - base) % self.alignment
@@ -63,6 +86,18 @@ Bases = dict[Shape, int]
 
 def height(bases: Bases) -> int:
     return max((base + shape.size for shape, base in bases.items()), default=0)
+
+
+def granule(shapes: Sequence[Shape]) -> int:
+    """A number that divides every base and top, once each shape has sunk as far as it can."""
+    unit = gcd(
+        *(number for s in shapes for number in (s.size, s.residue, s.pin or 0)),
+        *(number for s in shapes for piece in s.pieces for number in (piece.start, piece.stop)),
+    )
+    alignments = {shape.alignment for shape in shapes}
+    while (finer := gcd(unit, *(a for a in alignments if unit % a))) != unit:
+        unit = finer
+    return unit or 1
 
 
 def pieces_of(buffer: Buffer, distance: int = 0) -> Iterator[Piece]:
@@ -93,7 +128,7 @@ def shapes_of(problem: Problem) -> list[Shape]:
 
 
 def independent_parts(shapes: Iterable[Shape]) -> list[list[Shape]]:
-    """Split shapes at each moment that none of them crosses."""
+    """Split shapes at each moment that none of them crosses. Each must be alive at some time."""
     parts: list[list[Shape]] = []
     reach = 0
     for shape in sorted(shapes, key=lambda shape: (shape.lower, shape.upper)):

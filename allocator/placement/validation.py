@@ -54,7 +54,9 @@ def require_integer(what: str, value: object, least: int, most: int) -> None:
 
 def _at_most(count: int, limit: int, what: str) -> None:
     if count > limit:
-        raise InputError(f"{count:,} {what} are more than the limit of {limit:,}; split the problem")
+        raise InputError(
+            f"{count:,} {what} are more than the limit of {limit:,}; split the problem"
+        )
 
 
 def _distinct(names: Iterable[str], kind: str) -> set[str]:
