@@ -16,7 +16,7 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 from allocator.errors import choose
 from allocator.files import write_file
@@ -92,13 +92,14 @@ def area(index: int) -> dict[str, Any]:
 
 @contextmanager
 def drawing(
-    width: float = WIDTH, height: float = 3.5, *, layout: str = "constrained"
+    width: float = WIDTH, height: float = 3.5, *, layout: str | None = "constrained"
 ) -> Iterator[Figure]:
     """A new figure, in inches. The style holds for whatever is drawn inside the `with`."""
     from matplotlib.figure import Figure
 
     with _styled():
-        figure = Figure(figsize=(width, height), layout=layout)
+        figure = Figure(figsize=(width, height))
+        figure.set_layout_engine(cast("Any", layout))
         yield figure
         if figure.get_layout_engine():
             # A layout engine moves things a little at each rendering, so it runs only once.

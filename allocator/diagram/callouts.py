@@ -14,7 +14,7 @@ from allocator.style import INK
 _CELL = 1.5
 _REACHES = (30.0, 150.0)
 _SHORTEST_LEADER = 2.0
-_NARROWEST_TARGET = 3.0
+_SLIVER = 4.0
 # To lie on another box is as bad as a leader that is this much longer.
 _COVERING_COST = 20.0
 _LEADER = Pen(Layer.LINES, line=INK, width=0.35)
@@ -49,10 +49,22 @@ def draw_callouts(
     return rooms
 
 
-def has_room_beside(rect: Rect, name: str, area: Rect, boxes: Collection[Rect]) -> bool:
-    """Whether a leader can point at this box plainly, from empty space right beside it."""
-    if rect.width < _NARROWEST_TARGET:
-        return False
+def hemmed_in(wanted: Mapping[Box, Rect], area: Rect, boxes: Collection[Rect]) -> list[Box]:
+    """Those of `wanted` that a leader cannot point at plainly, from empty space beside them."""
+    slivers = [rect for rect in wanted.values() if rect.width < _SLIVER]
+
+    def among_slivers(rect: Rect) -> bool:
+        near = rect._replace(left=rect.left - _SLIVER, right=rect.right + _SLIVER)
+        return rect.width < _SLIVER and sum(map(near.overlaps, slivers)) > 1
+
+    return [
+        box
+        for box, rect in wanted.items()
+        if among_slivers(rect) or not _has_room_beside(rect, name_of(box.buffer), area, boxes)
+    ]
+
+
+def _has_room_beside(rect: Rect, name: str, area: Rect, boxes: Collection[Rect]) -> bool:
     width, height = Label(name, SMALL_SIZE).extent
     width += _SHORTEST_LEADER + 2 * _CELL
     beside = (
@@ -87,7 +99,7 @@ class _Grid:
     def counts(self, window: tuple[slice, slice], rows: int, columns: int) -> NDArray[np.int_]:
         """The marked cells under a block of that shape, for each place of its top left corner."""
         sums = np.pad(self.cells[window].cumsum(axis=0).cumsum(axis=1), ((1, 0), (1, 0)))
-        bands = sums[rows:] - sums[:-rows]
+        bands: NDArray[np.int_] = sums[rows:] - sums[:-rows]
         return bands[:, columns:] - bands[:, :-columns]
 
 

@@ -121,6 +121,8 @@ class Canvas:
                 "fontweight": "bold" if bold else "normal",
                 "ha": align,
                 "rotation": 90 * upright,
+                "rotation_mode": "anchor",
+                "parse_math": False,
             }
         )
 
@@ -129,14 +131,13 @@ class Canvas:
         points = np.concatenate([self._extents, *(o.vertices for o in outlines.values())])
         (left, top), (right, bottom) = points.min(axis=0) - _MARGIN, points.max(axis=0) + _MARGIN
         inch = _POINTS_PER_INCH
-        with drawing((right - left) / inch, (bottom - top) / inch, layout="none") as figure:
+        with drawing((right - left) / inch, (bottom - top) / inch, layout=None) as figure:
             to_inches = Affine2D().translate(-left, -bottom).scale(1 / inch, -1 / inch)
             transform = to_inches + figure.dpi_scale_trans
             for pen, outline in outlines.items():
                 figure.add_artist(PathPatch(outline, transform=transform, **_style(pen)))
-            fixed = {"zorder": Layer.TEXT, "rotation_mode": "anchor", "parse_math": False}
             for text in self._texts:
-                figure.add_artist(Text(**text, **fixed, transform=transform))
+                figure.add_artist(Text(**text, transform=transform, zorder=Layer.TEXT))
         return Picture(figure)
 
 

@@ -13,10 +13,9 @@ from allocator.diagram.boxes import (
     draw_label,
     fill_of,
     label_inside,
-    name_of,
     shorten,
 )
-from allocator.diagram.callouts import draw_callouts, has_room_beside
+from allocator.diagram.callouts import draw_callouts, hemmed_in
 from allocator.diagram.canvas import Canvas, Layer, Pen, Rect, text_width
 from allocator.diagram.program import draw_program, program_width
 from allocator.diagram.scales import (
@@ -39,7 +38,7 @@ from allocator.style import ACCENT, GREY, Picture
 _WIDTH_WITH_PROGRAM, _WIDTH_ALONE, _MAX_WIDTH = 270.0, 400.0, 1400.0
 _WIDTH_PER_BOX = 16.0
 _GAP = 8.0
-_STRIP_GAP = 20.0
+_STRIP_GAP, _OVERHANG = 20.0, 13.0
 _CALLOUT_MARGIN = 90.0
 _LABELS_IN_A_CROWD = 150
 _STRIPE = Pen(Layer.STRIPES, fill="#f4f4f4")
@@ -98,19 +97,14 @@ def _draw_variables(
 
     rooms = [draw_label(canvas, box, rects[box], label) for box, label in labels.items()]
     rest = {box: rect for box, rect in rects.items() if box not in labels}
-    hemmed_in = [
-        box
-        for box, rect in rest.items()
-        if not has_room_beside(rect, name_of(box.buffer), arena, rects.values())
-    ]
-    strip = make_strip(rects, hemmed_in)
+    strip = make_strip(rects, hemmed_in(rest, arena, rects.values()))
     right, notes = arena.right, []
     if strip:
         left = arena.right + _STRIP_GAP
         for box in draw_strip(canvas, strip, left, rects, regions, arena.height):
             rest.pop(box, None)
         right = left + strip.width
-        notes.append("Bracketed bytes are magnified on the right; grey there is a larger variable.")
+        notes.append("On the right, the bracketed bytes magnified; grey is a larger variable.")
     area = arena if strip else arena._replace(right=arena.right + _CALLOUT_MARGIN)
     callouts = draw_callouts(canvas, area, rest, rects.values(), rooms)
     if len(callouts) < len(rest):
@@ -127,14 +121,16 @@ def _draw_memory_axis(canvas: Canvas, region: Region, unit: float, height: float
     canvas.rect(Rect(left, 0, right, height), _FRAME)
     canvas.path([(left, -2), (right, -2), (right, -5.5)], _AXIS)
     total = format_size(size)
-    canvas.text(right, -10, total, SMALL_SIZE, bold=True)
+    width = text_width(total, SMALL_SIZE, bold=True)
+    end = right + min(width / 2, _OVERHANG)
+    canvas.text(end, -10, total, SMALL_SIZE, align="right", bold=True)
     if region.name:
         canvas.text((left + right) / 2, -20, shorten(region.name, 24), LABEL_SIZE)
     step = 1 << int(32 / unit).bit_length()
     for offset in range(0, size, step):
         x, text = left + unit * offset, _round_size(offset, step)
         canvas.path([(x, -2), (x, -4.5)], _AXIS)
-        if 2 * (right - x - 3) > text_width(text, SMALL_SIZE) + text_width(total, SMALL_SIZE, True):
+        if x + text_width(text, SMALL_SIZE) / 2 + 3 < end - width:
             canvas.text(x, -10, text, SMALL_SIZE, colour=GREY)
 
 

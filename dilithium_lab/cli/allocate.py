@@ -1,6 +1,5 @@
 """`dilithium-lab allocate`: plan anyone's lifetimes, check a layout, or reopen a plan."""
 
-import math
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -44,9 +43,14 @@ def _memories(
     "--time-limit",
     type=click.FloatRange(min=0),
     metavar="SECONDS",
-    help="Stop the search after this long, with the best plan so far.",
+    help="Stop the search after this long, with the best plan so far. The default is 20.",
 )
-@click.option("--method", default="auto", metavar="NAME", help="Place by this method alone.")
+@click.option(
+    "--method",
+    default="auto",
+    metavar="NAME",
+    help="auto, colouring, first-fit, skyline or cp-sat.",
+)
 @click.option(
     "--memory",
     "memories",
@@ -90,8 +94,6 @@ def command(
 
     if out is None and (prefix or len(formats) > 1):
         raise InputError("--format and --prefix are for the files that --out writes; add --out DIR")
-    if time_limit is not None and math.isnan(time_limit):
-        raise InputError("--time-limit must be a number of seconds")
     if file.suffix.lower() == ".json":
         plan = _reopen(file)
     else:

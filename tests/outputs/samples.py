@@ -7,7 +7,19 @@ from allocator.problem import Buffer, Problem, Rename, Repeat, Step
 AWKWARD_IDS = (
     *("two words", 'say "hi"', "it's", "'=quoted", "*/", "/*", "??/", "back\\", "line\nbreak"),
     *("$x$", "$\\frac{", "=1+1", "+1", "-x", "@SUM(A1)", "a;=1+1", "a,b", "\tx", " x", "x ", "#1"),
-    *("int", "class", "wipe", "arena", "size", "μ", "ρ″", "缓冲区", "\u202eevil", "<b>&amp;", "%20"),
+    *(
+        "int",
+        "class",
+        "wipe",
+        "arena",
+        "size",
+        "μ",
+        "ρ″",
+        "缓冲区",
+        "\u202eevil",
+        "<b>&amp;",
+        "%20",
+    ),
     *("a.b", "a-b", "a_b", "A_B", "a_b_2", "_", "__x__", "9", "x" * 300, "x" * 301),
 )
 
