@@ -1,8 +1,10 @@
 """Test cases as data. Signing and verification cases use the pure, external interface."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
-from dilithium_lab.spec.parameters import Parameters
+from dilithium_lab.spec.parameters import MAX_ATTEMPTS, Parameters
+from dilithium_lab.spec.scheme import Scheme, Value
 
 
 @dataclass(frozen=True)
@@ -65,3 +67,38 @@ class Cases:
     def __repr__(self) -> str:
         counts = f"{len(self.keygen)} keygen, {len(self.sign)} sign, {len(self.verify)} verify"
         return f"<Cases of {self.parameters.name}: {counts}>"
+
+
+class Log:
+    """An observer that keeps the named values of each attempt."""
+
+    def __init__(self) -> None:
+        self.attempts: list[dict[str, Any]] = []
+
+    def __call__(self, name: str, value: Value) -> None:
+        if name == "attempt":
+            self.attempts.append({})
+        elif self.attempts:
+            self.attempts[-1][name] = value
+
+    @property
+    def rejections(self) -> tuple[str, ...]:
+        return tuple(values["rejected"] for values in self.attempts if "rejected" in values)
+
+
+def sign_case(
+    p: Parameters,
+    label: str,
+    sk: bytes,
+    pk: bytes | None,
+    message: bytes,
+    context: bytes | None = b"",
+    *,
+    rnd: bytes | None = None,
+    cap: int = MAX_ATTEMPTS,
+) -> SignCase:
+    """Sign with the spec, and keep the result as a case."""
+    log = Log()
+    signature = Scheme(p, log, cap).sign(sk, message, context, deterministic=rnd is None, rnd=rnd)
+    label = label if pk else f"{label} (crafted key)"
+    return SignCase(label, sk, pk, message, context, rnd, signature, log.rejections)

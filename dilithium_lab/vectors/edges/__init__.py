@@ -5,7 +5,7 @@ from functools import lru_cache
 from allocator.errors import InputError
 from dilithium_lab.spec.parameters import SETS, Parameters, parameters
 from dilithium_lab.vectors.cases import Cases, VerifyCase
-from dilithium_lab.vectors.edges.keys import keygen_cases
+from dilithium_lab.vectors.edges.seeds import keygen_cases
 from dilithium_lab.vectors.edges.signing import rejection_examples, sign_cases
 from dilithium_lab.vectors.edges.verifying import forged_cases
 

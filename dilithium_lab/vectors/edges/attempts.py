@@ -7,33 +7,16 @@ be replayed under other secrets, which is how keys are crafted.
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
 
 from dilithium_lab.spec.ntt import inverse_ntt, ntt
 from dilithium_lab.spec.packing import sk_decode, sk_encode
 from dilithium_lab.spec.parameters import Parameters
 from dilithium_lab.spec.ring import Poly
 from dilithium_lab.spec.rounding import centered, high_bits, low_bits, make_hint, norm
-from dilithium_lab.spec.scheme import Scheme, TooManyAttempts, Value
+from dilithium_lab.spec.scheme import Scheme, TooManyAttempts
+from dilithium_lab.vectors.cases import Log
 
 Secrets = dict[str, Poly]
-
-
-class Log:
-    """An observer that keeps the named values of each attempt."""
-
-    def __init__(self) -> None:
-        self.attempts: list[dict[str, Any]] = []
-
-    def __call__(self, name: str, value: Value) -> None:
-        if name == "attempt":
-            self.attempts.append({})
-        elif self.attempts:
-            self.attempts[-1][name] = value
-
-    @property
-    def rejections(self) -> tuple[str, ...]:
-        return tuple(values["rejected"] for values in self.attempts if "rejected" in values)
 
 
 @dataclass(frozen=True, eq=False)

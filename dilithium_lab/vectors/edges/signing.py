@@ -7,24 +7,23 @@ from functools import lru_cache
 from typing import Any
 
 import numpy as np
-from tqdm import tqdm
 
 from allocator.errors import InputError
-from dilithium_lab.spec.parameters import MAX_ATTEMPTS, N, Parameters, parameters
+from dilithium_lab.spec.parameters import N, Parameters, parameters
 from dilithium_lab.spec.rounding import norm
 from dilithium_lab.spec.sampling import SHAKE256_RATE
 from dilithium_lab.spec.scheme import REJECTIONS, Scheme, TooManyAttempts, scheme
-from dilithium_lab.vectors.cases import KeygenCase, SignCase
+from dilithium_lab.vectors.cases import KeygenCase, Log, SignCase, sign_case
 from dilithium_lab.vectors.draws import draw_bytes
 from dilithium_lab.vectors.edges.attempts import (
     Attempt,
-    Log,
     bounds,
     first_attempts,
     secrets_of,
     with_secrets,
 )
 from dilithium_lab.vectors.edges.crafting import Coefficient, HintCount, extreme_t0, tune_t0
+from dilithium_lab.vectors.progress import progress
 
 Goal = Coefficient | HintCount
 
@@ -51,7 +50,7 @@ def _rejection_examples(p: Parameters) -> tuple[tuple[str, SignCase], ...]:
             Scheme(p, log, _SHORT_RUN).sign(sk, message, deterministic=True)
             found = dict.fromkeys(log.rejections, message) | found
     return tuple(
-        (reason, _case(p, f"an attempt is rejected for {reason}", sk, None, found[reason]))
+        (reason, sign_case(p, f"an attempt is rejected for {reason}", sk, None, found[reason]))
         for reason in reachable_rejections(p)
     )
 
@@ -70,16 +69,16 @@ def sign_cases(
     sk, pk = keys[0].sk, keys[0].pk
     goals = list(_goals(p))
     found, longest = _search(p, sk, goals, search)
-    cases = [_case(p, key.label, key.sk, key.pk, b"edge") for key in keys]
+    cases = [sign_case(p, key.label, key.sk, key.pk, b"edge") for key in keys]
     cases += _framing_cases(p, sk, pk)
     for goal in goals:
         if goal in found:
-            cases.append(_case(p, goal.label, sk, pk, found[goal]))
+            cases.append(sign_case(p, goal.label, sk, pk, found[goal]))
         else:
             cases.append(_crafted_case(p, sk, goal))
     no_t0 = with_secrets(p, sk, {"t0": np.zeros((p.k, N), np.int64)})
-    cases.append(_case(p, "no hints at all", no_t0, None, b"edge"))
-    run = _case(p, "", sk, pk, longest)
+    cases.append(sign_case(p, "no hints at all", no_t0, None, b"edge"))
+    run = sign_case(p, "", sk, pk, longest)
     cases.append(replace(run, label=f"the longest run found: {len(run.rejections) + 1} attempts"))
     return [*cases, _long_run(p, sk, attempts)]
 
@@ -105,16 +104,18 @@ def _goals(p: Parameters) -> Iterator[Goal]:
 
 
 def _framing_cases(p: Parameters, sk: bytes, pk: bytes) -> Iterator[SignCase]:
-    yield _case(p, "an empty message", sk, pk, b"")
-    yield _case(p, "a message of many blocks", sk, pk, draw_bytes("long", 10 * SHAKE256_RATE + 7))
+    yield sign_case(p, "an empty message", sk, pk, b"")
+    yield sign_case(
+        p, "a message of many blocks", sk, pk, draw_bytes("long", 10 * SHAKE256_RATE + 7)
+    )
     room = SHAKE256_RATE - p.tr_bytes - 2 * p.version.frames_message
     for extra, words in ((-1, "one byte short of"), (0, "at"), (1, "one byte past")):
         label = f"the input of mu ends {words} the end of a block"
-        yield _case(p, label, sk, pk, draw_bytes(label, room + extra))
-    yield _case(p, "randomized signing", sk, pk, b"edge", rnd=draw_bytes("rnd", p.rnd_bytes))
+        yield sign_case(p, label, sk, pk, draw_bytes(label, room + extra))
+    yield sign_case(p, "randomized signing", sk, pk, b"edge", rnd=draw_bytes("rnd", p.rnd_bytes))
     if p.version.frames_message:
-        yield _case(p, "an absent context, the same as an empty one", sk, pk, b"edge", None)
-        yield _case(p, "a context of 255 bytes", sk, pk, b"edge", draw_bytes("context", 255))
+        yield sign_case(p, "an absent context, the same as an empty one", sk, pk, b"edge", None)
+        yield sign_case(p, "a context of 255 bytes", sk, pk, b"edge", draw_bytes("context", 255))
 
 
 def _search(
@@ -124,7 +125,7 @@ def _search(
     secrets = secrets_of(p, sk)
     found: dict[Goal, bytes] = {}
     longest = (0, _message(0))
-    for n in tqdm(range(count), "searching", unit="message", delay=1, leave=False, disable=None):
+    for n in progress(range(count), "message"):
         log = Log()
         Scheme(p, log).sign(sk, _message(n), deterministic=True)
         longest = max(longest, (len(log.attempts), _message(n)))
@@ -153,7 +154,7 @@ def _crafted_case(p: Parameters, sk: bytes, goal: Goal) -> SignCase:
         if goal.is_met(attempt):
             with suppress(TooManyAttempts):
                 crafted = with_secrets(p, sk, attempt.secrets)
-                return _case(p, goal.label, crafted, None, message, cap=4 * _SHORT_RUN)
+                return sign_case(p, goal.label, crafted, None, message, cap=4 * _SHORT_RUN)
 
 
 def _long_run(p: Parameters, sk: bytes, count: int) -> SignCase:
@@ -169,26 +170,9 @@ def _long_run(p: Parameters, sk: bytes, count: int) -> SignCase:
         least, most = [p.omega + 1] * len(rivals), [p.k * N] * len(rivals)
         t0 = tune_t0(extreme_t0(p), [*rivals, last], [*least, 0], [*most, p.omega])
         with suppress(TooManyAttempts):
-            case = _case(p, label, with_secrets(p, sk, {"t0": t0}), None, message, cap=count)
+            case = sign_case(p, label, with_secrets(p, sk, {"t0": t0}), None, message, cap=count)
             if len(case.rejections) == count - 1:
                 return case
-
-
-def _case(
-    p: Parameters,
-    label: str,
-    sk: bytes,
-    pk: bytes | None,
-    message: bytes,
-    context: bytes | None = b"",
-    *,
-    rnd: bytes | None = None,
-    cap: int = MAX_ATTEMPTS,
-) -> SignCase:
-    log = Log()
-    signature = Scheme(p, log, cap).sign(sk, message, context, deterministic=rnd is None, rnd=rnd)
-    label = label if pk else f"{label} (crafted key)"
-    return SignCase(label, sk, pk, message, context, rnd, signature, log.rejections)
 
 
 def _message(number: int) -> bytes:
