@@ -1,11 +1,12 @@
 """Place shapes in one memory: quick heuristics first, then searches with growing budgets."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import count
 from math import inf
 from random import Random
 
 from allocator.placement import skyline
+from allocator.placement.best_fit import best_fit
 from allocator.placement.blocks import glue, unglue
 from allocator.placement.bounds import lower_bound
 from allocator.placement.clock import Clock
@@ -23,7 +24,7 @@ _FIRST_CP_SAT_ROUND = 1
 _FIRST_CP_SAT_WORK = 0.25
 _ROUNDS_ONCE_IT_FITS = 3
 _MISSES_PER_ROUND = 3
-_REORDERINGS = 4
+_REORDERINGS = 5
 _MAX_SHAPES_TO_REORDER = 200
 
 
@@ -66,7 +67,7 @@ class _Arena:
 
     def search(self, rounds: float, with_cp_sat: bool) -> None:
         for part in self._taller_than(self.bound):
-            self._try_other_orders(part)
+            self._try_heuristics(part)
         for round_number in count():
             fits = self.capacity is not None and self.height() <= self.capacity
             if self._finished() or round_number >= (_ROUNDS_ONCE_IT_FITS if fits else rounds):
@@ -109,19 +110,32 @@ class _Arena:
     def _taller_than(self, target: int) -> list[Bases]:
         return sorted((part for part in self.parts if height(part) > target), key=height)[::-1]
 
-    def _try_other_orders(self, part: Bases) -> None:
-        """First fit in other orders, then with whatever stuck out moved forward."""
-        reorderings = _REORDERINGS if len(part) <= _MAX_SHAPES_TO_REORDER else 0
+    def _try_heuristics(self, part: Bases) -> None:
+        heuristic = self._best_fits if len(part) > _MAX_SHAPES_TO_REORDER else self._first_fits
         for order in (by_area(part), by_length(part)):
-            for left in range(reorderings, -1, -1):
-                if height(part) <= self.bound or self.clock.expired():
-                    return
-                bases = first_fit(order, self.clock.expired)
+            if height(part) <= self.bound or self.clock.expired():
+                return
+            for bases in heuristic(order):
                 if height(bases) < height(part):
                     part.update(bases)
-                for position, shape in enumerate(order[:] if left else ()):
-                    if bases[shape] + shape.size > self.bound:
-                        order.insert(self.random.randint(0, position // 2), order.pop(position))
+
+    def _first_fits(self, order: list[Shape]) -> Iterator[Bases]:
+        """First fit, and again a few times with whatever stuck out moved forward."""
+        for _ in range(_REORDERINGS):
+            yield (bases := first_fit(order, self.clock.expired))
+            if height(bases) <= self.bound:
+                return
+            for position, shape in enumerate(order[:]):
+                if bases[shape] + shape.size > self.bound:
+                    order.insert(self.random.randint(0, position // 2), order.pop(position))
+
+    def _best_fits(self, order: list[Shape]) -> Iterator[Bases]:
+        if (bases := best_fit(order, self.clock.expired)) is None:
+            return
+        if any(shape.pin is not None or len(shape.pieces) > 1 for shape in order):
+            # First fit in the same order, bottom up, respects the pins and uses the gaps.
+            bases = first_fit(sorted(bases, key=bases.__getitem__), self.clock.expired)
+        yield bases
 
     def _bisect(self, round_number: int) -> None:
         """Aim at the bound, then at the capacity or at heights between the bound and the best."""
