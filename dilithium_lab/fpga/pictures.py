@@ -1,0 +1,129 @@
+"""The RAM map and the timeline."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from allocator.style import COLOURS, FAINT, FILLS, GREY, INK, WIDTH, Picture, drawing
+from dilithium_lab.fpga.cycles import CycleModel
+from dilithium_lab.fpga.kernels import DELAY_LINES
+from dilithium_lab.fpga.pipeline import MODULES, Activity
+from dilithium_lab.fpga.plan import Area, RamPlan
+from dilithium_lab.fpga.storage import RAM_DEPTH, RAM_PORTS
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_ROW_INCHES = 0.17
+_SMALL = 7.0
+_NARROW = 100
+"""Addresses below which a label is turned on its side."""
+
+_LABEL_SHARE = 0.012
+"""Of the timeline's width, for each character of a segment's label."""
+
+
+def ram_map(plan: RamPlan) -> Picture:
+    """A panel for each group: addresses across, segments downward, and the ports in use."""
+    ports = plan.ports()
+    segments = list(ports)
+    height = plan.groups * (_ROW_INCHES * max(len(segments), 6) + 0.3) + 0.75
+    with drawing(WIDTH, height) as figure:
+        panels = figure.subplots(plan.groups, sharex=True, squeeze=False)[:, 0]
+        for area in plan.areas():
+            _draw_area(panels[area.group], area, segments)
+        for group, axes in enumerate(panels):
+            axes.set_title(f"group {group}", fontsize=_SMALL + 1, pad=3)
+            axes.set(xlim=(0, RAM_DEPTH), ylim=(len(segments), 0))
+            axes.set_xticks(range(0, RAM_DEPTH + 1, RAM_DEPTH // 8))
+            axes.spines[:].set(visible=True, color=GREY)
+            used = [str(ports[segment][group]) for segment in segments]
+            _label_rows(axes, segments, used, f"ports in use, of {RAM_PORTS}")
+        panels[-1].set_xlabel("address (shaded: takes a port; white: only kept; hatched: free)")
+        figure.suptitle(f"{plan.name} in {plan.rams} block RAMs", parse_math=False)
+    return Picture(figure)
+
+
+def timeline(model: CycleModel) -> Picture:
+    """When each module is busy, in a run that passes every check. A box is one polynomial."""
+    with drawing(WIDTH, 2.6) as figure:
+        axes = figure.subplots()
+        for row, module in enumerate(MODULES):
+            boxes = [a for a in model.timing.activities if a.module == module]
+            _draw_boxes(axes, row, boxes, model.minimum)
+        _mark_segments(axes, model)
+        axes.set(xlim=(0, model.minimum), ylim=(len(MODULES), 0), xlabel="cycle (modelled)")
+        axes.xaxis.set_major_formatter("{x:,.0f}")
+        shares = [f"{share:.0%}" for share in model.utilisation.values()]
+        _label_rows(axes, list(MODULES), shares, "busy")
+        figure.suptitle(f"{model.name}: {model.minimum:,} cycles", parse_math=False)
+    return Picture(figure)
+
+
+def _draw_area(axes: Axes, area: Area, segments: list[str]) -> None:
+    axes.patch.set(hatch="////", edgecolor=FAINT)
+    span = [(area.start, area.addresses)]
+    first, last = segments.index(area.alive[0]), segments.index(area.alive[-1])
+    axes.broken_barh(span, (first, last + 1 - first), facecolor="white")
+    delay = area.buffer.id in DELAY_LINES
+    for segment in area.used:
+        axes.broken_barh(span, (segments.index(segment), 1), facecolor=FILLS[1 if delay else 3])
+    axes.broken_barh(span, (first, last + 1 - first), facecolor="none", edgecolor=INK)
+    label = area.buffer.label
+    if delay:
+        label = "delay " + "/".join(area.buffer.id.split("_")[1:])
+    axes.text(
+        area.start + area.addresses / 2,
+        (first + last + 1) / 2,
+        label,
+        ha="center",
+        va="center",
+        rotation=90 if delay and area.addresses < _NARROW else 0,
+        fontsize=_SMALL - 0.5 if area.addresses < _NARROW else _SMALL + 2,
+    )
+
+
+def _draw_boxes(axes: Axes, row: int, activities: list[Activity], total: int) -> None:
+    for activity in activities:
+        cycles = activity.end - activity.start
+        # An outline would make a short job look longer than it is.
+        outlined = cycles > total / 100
+        axes.broken_barh(
+            [(activity.start, cycles)],
+            (row + 0.2, 0.6),
+            facecolor=FILLS[3] if outlined else COLOURS[0],
+            edgecolor=INK if outlined else "white",
+            linewidth=0.4 if outlined else 0,
+        )
+
+
+def _mark_segments(axes: Axes, model: CycleModel) -> None:
+    """Name each segment above its middle, on the lowest line that has room."""
+    taken: list[float] = []
+    for segment in model.timing.segments:
+        axes.axvline(segment.end, color=GREY, linewidth=0.5, linestyle=":")
+        middle = (segment.start + segment.end) / 2 / model.minimum
+        half = _LABEL_SHARE * (len(segment.name) + 1) / 2
+        line = next((n for n, end in enumerate(taken) if end <= middle - half), len(taken))
+        taken[line : line + 1] = [middle + half]
+        axes.annotate(
+            segment.name,
+            (middle, 1),
+            (0, 5 + 9 * line),
+            "axes fraction",
+            "offset points",
+            {"arrowstyle": "-", "color": GREY, "linewidth": 0.5, "shrinkA": 0, "shrinkB": 0},
+            ha="center",
+            va="bottom",
+            fontsize=_SMALL,
+        )
+
+
+def _label_rows(axes: Axes, left: list[str], right: list[str], right_title: str) -> None:
+    middles = [row + 0.5 for row in range(len(left))]
+    axes.set_yticks(middles, left, fontsize=_SMALL)
+    axes.tick_params(axis="y", length=0)
+    other = axes.secondary_yaxis("right")
+    other.set_yticks(middles, right, fontsize=_SMALL)
+    other.tick_params(length=0)
+    other.set_ylabel(right_title, fontsize=_SMALL)
