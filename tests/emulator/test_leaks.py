@@ -4,6 +4,8 @@ from support import need
 need("arm-none-eabi-gcc", modules=["unicorn", "capstone", "elftools"])
 
 from emulator.programs import from_assembly, from_c  # noqa: E402
+from unicorn import UC_HOOK_MEM_READ, UC_HOOK_MEM_WRITE  # noqa: E402
+from unicorn.arm_const import UC_ARM_REG_PC  # noqa: E402
 
 from dilithium_lab.device.emulator import (  # noqa: E402
     Image,
@@ -11,6 +13,7 @@ from dilithium_lab.device.emulator import (  # noqa: E402
     find_leak,
     multiply_routine_callers,
 )
+from dilithium_lab.device.emulator.records import ADDRESS  # noqa: E402
 from dilithium_lab.device.targets import CORES  # noqa: E402
 
 PLANTED = """
@@ -90,3 +93,30 @@ def test_only_the_named_functions_are_ignored(machine):
 def test_one_case_is_no_check(machine):
     with pytest.raises(ValueError, match="at least two"):
         find_leak(machine, "load", CASES[:1])
+
+
+def test_traced_addresses_are_those_that_the_emulator_accesses():
+    forms = [
+        "ldrb r2, [r0, #33]",
+        "ldrsh r2, [r0, #-2]",
+        "str r2, [r0, r1, lsl #2]",
+        "ldr r2, [r0], #12",
+        "strh r2, [r0, #-4]!",
+        "ldrd r2, r3, [r0, #16]",
+        "stmdb r0!, {r1, r2, r3}",
+        "ldm r0, {r2, r3}",
+        "vstr s0, [r0, #8]",
+        "push {r4, r5}",
+        "ldr r2, [sp, #4]",
+        "pop {r4, r5}",
+    ]
+    machine = Machine(from_assembly(f="; ".join([*forms, "bx lr"])), strict=True)
+    first = {}
+
+    def on_access(uc, kind, address, *_):
+        first.setdefault(uc.reg_read(UC_ARM_REG_PC), address)
+
+    machine._uc.hook_add(UC_HOOK_MEM_READ | UC_HOOK_MEM_WRITE, on_access)
+    trace = machine.call("f", machine.output(128).address + 32, 3, trace=True).trace
+    assert len(first) == len(forms)
+    assert {at: value for kind, at, value in trace.tolist() if kind == ADDRESS} == first

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated, Any, Literal, SupportsIndex
+from typing import Annotated, Any, Literal
 
 import msgspec
 
@@ -10,7 +10,7 @@ from allocator.errors import InputError
 from allocator.text import read_text
 from dilithium_lab.device import toolchain
 from dilithium_lab.device.emulator import Buffer, Machine
-from dilithium_lab.device.measure.subjects import Entry, Outcome, Subject
+from dilithium_lab.device.measure.subjects import Argument, Entry, Outcome, Subject
 from dilithium_lab.spec import Parameters, custom_parameters
 from dilithium_lab.spec.parameters import parameters
 
@@ -57,14 +57,10 @@ class ExportedSet(Subject):
             m, key = machine.input(message, name="m"), machine.input(sk, name="sk")
             return self._call("sign", sig, m, m.size, None, 0, None, key)
 
-    def verify(self, pk: bytes, message: bytes, signature: bytes) -> Outcome:
-        machine = self.machine
-        with machine.scope():
-            sig = machine.input(signature, name="sig")
-            m, key = machine.input(message, name="m"), machine.input(pk, name="pk")
-            return self._call("verify", sig, sig.size, m, m.size, None, 0, key)
+    def _context_and_key(self, key: Buffer) -> tuple[Argument, ...]:
+        return None, 0, key
 
-    def _call(self, operation: str, *arguments: SupportsIndex | None) -> Outcome:
+    def _call(self, operation: str, *arguments: Argument) -> Outcome:
         entry = self.entries[operation]
         arena = self.machine.output(entry.arena_bytes, name="arena")
         run = self.machine.call(

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from allocator.errors import InputError
 from dilithium_lab.device.emulator import Buffer, Machine
 from dilithium_lab.device.measure.runtime import Runtime
-from dilithium_lab.device.measure.subjects import Entry, Outcome, Subject
+from dilithium_lab.device.measure.subjects import Argument, Entry, Outcome, Subject
 from dilithium_lab.spec import SETS, Parameters
 
 _FUNCTION = re.compile(r"(\w*)crypto_sign_(keypair|signature|verify)(_ctx)?")
@@ -35,18 +35,16 @@ class PQCleanSet(Subject):
             sig = machine.output(self.parameters.sig_bytes, name="sig")
             length = machine.output(4, name="siglen")
             m, key = machine.input(message, name="m"), machine.input(sk, name="sk")
-            outcome = self._call("sign", sig, length.address, m, m.size, key, 0, key)
+            outcome = self._call(
+                "sign", sig, length.address, m, m.size, *self._context_and_key(key)
+            )
             complete = int.from_bytes(length.read(), "little") == sig.size
             return outcome._replace(outputs=(sig.read() if complete else b"",))
 
-    def verify(self, pk: bytes, message: bytes, signature: bytes) -> Outcome:
-        machine = self.machine
-        with machine.scope():
-            sig = machine.input(signature, name="sig")
-            m, key = machine.input(message, name="m"), machine.input(pk, name="pk")
-            return self._call("verify", sig, sig.size, m, m.size, key, 0, key)
+    def _context_and_key(self, key: Buffer) -> tuple[Argument, ...]:
+        return key, 0, key
 
-    def _call(self, operation: str, *arguments: Buffer | int) -> Outcome:
+    def _call(self, operation: str, *arguments: Argument) -> Outcome:
         self.runtime.start()
         run = self.machine.call(self.entries[operation].function, *arguments, limit=self.limit)
         size = sum(each.size for each in set(arguments) if isinstance(each, Buffer))

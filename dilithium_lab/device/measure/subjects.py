@@ -5,8 +5,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from dilithium_lab.device.emulator import Machine, Run
+from dilithium_lab.device.emulator import Buffer, Machine, Run
 from dilithium_lab.spec import Parameters
+
+Argument = Buffer | int | None
 
 
 @dataclass(frozen=True)
@@ -46,6 +48,17 @@ class Subject(ABC):
     def sign(self, sk: bytes, message: bytes) -> Outcome:
         """Sign deterministically, with an empty context."""
 
-    @abstractmethod
     def verify(self, pk: bytes, message: bytes, signature: bytes) -> Outcome:
         """Verify with an empty context."""
+        machine = self.machine
+        with machine.scope():
+            sig = machine.input(signature, name="sig")
+            m, key = machine.input(message, name="m"), machine.input(pk, name="pk")
+            return self._call("verify", sig, sig.size, m, m.size, *self._context_and_key(key))
+
+    @abstractmethod
+    def _context_and_key(self, key: Buffer) -> tuple[Argument, ...]:
+        """The arguments for an empty context and a key."""
+
+    @abstractmethod
+    def _call(self, operation: str, *arguments: Argument) -> Outcome: ...
