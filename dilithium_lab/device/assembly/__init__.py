@@ -3,15 +3,15 @@
 from collections.abc import Callable, Collection
 from functools import cache, partial
 
-from dilithium_lab.device.assembly import keccak_thumb1, keccak_thumb2
+from dilithium_lab.device.assembly import keccak_thumb1, keccak_thumb2, ntt_thumb1, ntt_thumb2
 
 __all__ = ["files"]
 
 # For each target, the generator of each routine that the C library only declares.
 _ROUTINES: dict[str, dict[str, Callable[[], str]]] = {
-    "cortex-m4": {"lab_keccak_f": partial(keccak_thumb2.generate, dsp=True)},
-    "cortex-m3": {"lab_keccak_f": partial(keccak_thumb2.generate, dsp=False)},
-    "cortex-m0plus": {"lab_keccak_f": keccak_thumb1.generate},
+    "cortex-m4": {"lab_keccak_f": partial(keccak_thumb2.generate, dsp=True), "lab_ntt_block": partial(ntt_thumb2.generate, dsp=True)},
+    "cortex-m3": {"lab_keccak_f": partial(keccak_thumb2.generate, dsp=False), "lab_ntt_block": partial(ntt_thumb2.generate, dsp=False)},
+    "cortex-m0plus": {"lab_keccak_f": keccak_thumb1.generate, "lab_ntt_block": ntt_thumb1.generate},
 }
 
 

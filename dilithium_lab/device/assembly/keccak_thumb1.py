@@ -24,10 +24,7 @@ _FRAME = 20
 
 def generate() -> str:
     out = Listing("lab_keccak_f", "Keccak-f[1600], in place on the 200 bytes at r0.")
-    out("push", "{r4-r7, lr}")
-    for low, high in zip(range(4, 8), range(8, 12), strict=True):
-        out("mov", f"r{low}", f"r{high}")
-    out("push", "{r4-r7}")
+    out.enter_thumb1()
     out("sub", "sp", _FRAME)
     out.comment("Separate each lane's even and odd bits. The last four lanes are kept that way.")
     _convert(out, ".Lseparate", layout.EXCHANGES)
@@ -41,10 +38,7 @@ def generate() -> str:
     out("bl", ".Ltranspose")
     _convert(out, ".Lmerge", layout.EXCHANGES[::-1])
     out("add", "sp", _FRAME)
-    out("pop", "{r4-r7}")
-    for low, high in zip(range(4, 8), range(8, 12), strict=True):
-        out("mov", f"r{high}", f"r{low}")
-    out("pop", "{r4-r7, pc}")
+    out.leave_thumb1()
     _transpose(out)
     out(".ltorg")
     out.words(".Lconstants", layout.interleaved_constants())

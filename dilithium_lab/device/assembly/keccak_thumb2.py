@@ -29,11 +29,7 @@ class _Order(NamedTuple):
     early: tuple[int, ...]  # For each half column, how many words χ adds to the next parity.
 
 
-_ORDER = _Order(
-    rows=tuple((y, half) for half in range(2) for y in range(5)),
-    effects=tuple((x, half) for half in range(2) for x in range(5)),
-    early=(0, 2) * 5,
-)
+_ORDER = _Order(rows=((1, 0), (2, 1), (3, 0), (4, 1), (0, 0), (2, 0), (1, 1), (4, 0), (3, 1), (0, 1)), effects=((4, 1), (0, 1), (2, 0), (3, 1), (1, 0), (0, 0), (3, 0), (1, 1), (4, 0), (2, 1)), early=(5, 4, 5, 1, 1, 2, 1, 0, 1, 1))
 
 
 @dataclass(frozen=True)

@@ -24,6 +24,20 @@ class Listing:
         texts = [f"#{each}" if isinstance(each, int) else each for each in operands]
         self._lines.append(f"    {mnemonic} {', '.join(filter(None, texts))}".rstrip())
 
+    def enter_thumb1(self) -> None:
+        """Save r4 to r11, where only the low registers can be pushed."""
+        self("push", "{r4-r7, lr}")
+        for n in range(4, 8):
+            self("mov", f"r{n}", f"r{n + 4}")
+        self("push", "{r4-r7}")
+
+    def leave_thumb1(self) -> None:
+        """Undo `enter_thumb1`, and return."""
+        self("pop", "{r4-r7}")
+        for n in range(4, 8):
+            self("mov", f"r{n + 4}", f"r{n}")
+        self("pop", "{r4-r7, pc}")
+
     def label(self, name: str) -> None:
         self._lines.append(f"{name}:")
 

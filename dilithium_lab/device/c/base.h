@@ -27,6 +27,13 @@
 #define LAB_UNROLL
 #endif
 
+/* Keeps GCC from mixing the code before it with the code after, and so running out of registers. */
+#if defined(__GNUC__) && defined(__arm__)
+#define LAB_FENCE() __asm__ volatile("" ::: "memory")
+#else
+#define LAB_FENCE() ((void)0)
+#endif
+
 /* The arena's bytes serve as several types in turn. With a compiler other than GCC or Clang,
    turn off type-based alias analysis. */
 #if defined(__GNUC__)

@@ -72,6 +72,11 @@ LAB_NOINLINE void lab_ntt_block(lab_i32 *f, unsigned count, unsigned node, const
     }
 }
 
+/* targets: cortex-m0plus cortex-m3 cortex-m4 */
+/* The layers of the NTT that remain for one block of 16 to 256 coefficients. Blocks are numbered
+   as a heap: the whole is node 1, and node m splits by zetas[m] into nodes 2m and 2m + 1. */
+void lab_ntt_block(lab_i32 *f, unsigned count, unsigned node, const lab_factor *zetas);
+
 /* FIPS 204, Algorithm 41, in place. Inputs are below 2 q in size, and results below 16 q. */
 LAB_INLINE void lab_ntt(lab_i32 *f, int secret)
 {
@@ -83,47 +88,73 @@ LAB_INLINE void lab_ntt(lab_i32 *f, int secret)
 LAB_INLINE void lab_inverse_butterfly(int32_t *a, int32_t *b, const lab_factor *zeta)
 {
     int32_t difference = *b - *a;
-    *a += *b;
-    *b = lab_times(difference, zeta);
+    *a = lab_barrier(*a + *b);
+    *b = lab_barrier(lab_times(difference, zeta));
+    LAB_FENCE();
 }
 
-/* Two layers of the inverse, on coefficients i + {0, 1, 2, 3} step, which belong to node m. Only
-   the first result is a sum of all four, and it is reduced, so at 32 bits all stay below 4 q. */
-LAB_INLINE void lab_inverse_four(void *f, unsigned bits, unsigned i, unsigned step, unsigned m)
+/* Where coefficient `step` lies, counted from p, in a polynomial at 32 or 24 bits. */
+#define LAB_AFTER(p, step, bits) ((p) + (step) * (bits) / 8)
+
+/* Two layers of the inverse, on coefficients i + {0, 1, 2, 3} step of f. The first result, the sum
+   of all four, is reduced where `reduce` asks; the others are below 4 q in size. */
+LAB_INLINE void lab_inverse_four(void *f, unsigned bits, unsigned i, unsigned step, int reduce,
+                                 const lab_factor *parent, const lab_factor *children)
 {
-    int32_t a = lab_get(f, i, bits), b = lab_get(f, i + step, bits), c, d;
-    lab_inverse_butterfly(&a, &b, &lab_zetas[2 * m + 1]);
-    c = lab_get(f, i + 2 * step, bits), d = lab_get(f, i + 3 * step, bits);
-    lab_inverse_butterfly(&c, &d, &lab_zetas[2 * m]);
-    lab_inverse_butterfly(&a, &c, &lab_zetas[m]);
-    lab_set(f, i, bits, bits == 32 ? lab_less_q(a, a >> 23) : lab_fit(a, bits));
-    lab_set(f, i + 2 * step, bits, bits == 32 ? c : lab_fit_product(c, bits));
-    lab_inverse_butterfly(&b, &d, &lab_zetas[m]);
-    lab_set(f, i + step, bits, lab_fit(b, bits));
+    int32_t a = lab_get(f, i, bits), b = lab_get(f, i + step, bits);
+    int32_t c = lab_get(f, i + 2 * step, bits), d = lab_get(f, i + 3 * step, bits);
+    LAB_FENCE();
+    lab_inverse_butterfly(&a, &b, &children[1]);
+    lab_inverse_butterfly(&c, &d, &children[0]);
+    lab_inverse_butterfly(&a, &c, parent);
+    lab_inverse_butterfly(&b, &d, parent);
     lab_set(f, i + 3 * step, bits, bits == 32 ? d : lab_fit_product(d, bits));
+    lab_set(f, i + 2 * step, bits, bits == 32 ? c : lab_fit_product(c, bits));
+    lab_set(f, i + step, bits, lab_fit(b, bits));
+    lab_set(f, i, bits, bits == 32 && reduce ? lab_less_q(a, a >> 23) : lab_fit(a, bits));
 }
 
-/* The last layer for coefficients i and i + 128, with the scaling and the full reduction. */
-LAB_INLINE void lab_inverse_last(void *f, unsigned bits, unsigned i, int32_t a, int32_t b)
+LAB_INLINE void lab_inverse_pass(uint8_t *f, unsigned bits, unsigned step)
 {
-    lab_set(f, i, bits, lab_fit_product(lab_times(a + b, &lab_inverse_scales[0]), 23));
-    lab_set(f, i + 128, bits, lab_fit_product(lab_times(b - a, &lab_inverse_scales[1]), 23));
+    for (unsigned m = 128 / step - 1; m >= 64 / step; m--, f = LAB_AFTER(f, 3 * step, bits)) {
+        const lab_factor parent = lab_zetas[m];
+        const lab_factor children[2] = {lab_zetas[2 * m], lab_zetas[2 * m + 1]};
+        for (const uint8_t *end = LAB_AFTER(f, step, bits); f != end; f = LAB_AFTER(f, 1, bits))
+            lab_inverse_four(f, bits, 0, step, step == 4, &parent, children);
+    }
 }
 
-LAB_INLINE void lab_inverse_layers(void *f, unsigned bits)
+/* The last two layers, with the scaling and the full reduction. */
+LAB_INLINE void lab_inverse_last(void *f, unsigned bits, unsigned i)
 {
+    int32_t a = lab_get(f, i, bits), b = lab_get(f, i + 64, bits);
+    int32_t c = lab_get(f, i + 128, bits), d = lab_get(f, i + 192, bits);
+    LAB_FENCE();
+    lab_inverse_butterfly(&a, &b, &lab_zetas[3]);
+    lab_inverse_butterfly(&c, &d, &lab_zetas[2]);
+    lab_inverse_butterfly(&a, &c, &lab_inverse_scales[1]);
+    lab_inverse_butterfly(&b, &d, &lab_inverse_scales[1]);
+    lab_set(f, i + 192, bits, lab_fit_product(d, 23));
+    lab_set(f, i + 128, bits, lab_fit_product(c, 23));
+    lab_set(f, i + 64, bits, lab_fit_product(lab_times(b, &lab_inverse_scales[0]), 23));
+    lab_set(f, i, bits, lab_fit_product(lab_times(a, &lab_inverse_scales[0]), 23));
+}
+
+LAB_INLINE void lab_inverse_layers(uint8_t *f, unsigned bits)
+{
+    if (bits == 23) {
     for (unsigned step = 1, first = 64; step < 64; step *= 4, first /= 4)
         for (unsigned i = 0, m = 2 * first - 1; i < 256; i += 3 * step, m--)
             for (unsigned end = i + step; i != end; i++)
-                lab_inverse_four(f, bits, i, step, m);
-    for (unsigned i = 0; i < 64; i++) {
-        int32_t a = lab_get(f, i, bits), b = lab_get(f, i + 64, bits), c, d;
-        lab_inverse_butterfly(&a, &b, &lab_zetas[3]);
-        c = lab_get(f, i + 128, bits), d = lab_get(f, i + 192, bits);
-        lab_inverse_butterfly(&c, &d, &lab_zetas[2]);
-        lab_inverse_last(f, bits, i, a, c);
-        lab_inverse_last(f, bits, i + 64, b, d);
+                lab_inverse_four(f, bits, i, step, 1, lab_zetas + m, lab_zetas + 2 * m);
+    for (unsigned i = 0; i < 64; i++) lab_inverse_last(f, bits, i);
+    return;
     }
+    lab_inverse_pass(f, bits, 1);
+    lab_inverse_pass(f, bits, 4);
+    lab_inverse_pass(f, bits, 16);
+    for (const uint8_t *end = LAB_AFTER(f, 64, bits); f != end; f = LAB_AFTER(f, 1, bits))
+        lab_inverse_last(f, bits, 0);
 }
 
 LAB_NOINLINE void lab_inverse_ntt_32(void *f)
@@ -191,6 +222,13 @@ LAB_INLINE void lab_sum_add(lab_sum *sum, uint32_t field, unsigned bits, const l
     *sum += (int64_t)(int32_t)field * *weight;
 }
 
+/* targets: cortex-m4 */
+LAB_INLINE void lab_sum_add(lab_sum *sum, uint32_t field, unsigned bits, const lab_weight *weight)
+{
+    (void)bits;
+    __asm__("smlal %Q0, %R0, %1, %2" : "+r"(*sum) : "r"(field), "r"(*weight));
+}
+
 /* targets: cortex-m0plus cortex-m3 */
 LAB_INLINE void lab_sum_add(lab_sum *sum, uint32_t field, unsigned bits, const lab_weight *weight)
 {
@@ -211,25 +249,105 @@ LAB_INLINE int32_t lab_sum_reduce(lab_sum sum, unsigned bits)
     return lab_reduce(bits > 4 ? lab_less_q(sum.low, sum.quotient) : sum.low);
 }
 
-/* f modulo X^count - r, where f[n] = offset - field n, given the weights for r. */
-LAB_INLINE void lab_fold(lab_i32 *out, const uint8_t *packed, const lab_weight *weights,
-                         uint32_t offset, unsigned count, unsigned bits)
+/* Two neighbouring coefficients of the fold, which share the loads of the weights. */
+LAB_INLINE void lab_fold_pair(lab_i32 *out, const uint8_t *group, unsigned i, int32_t base,
+                              const lab_weight *weights, unsigned count, unsigned bits)
 {
-    lab_sum offsets = lab_sum_of(0);
-    int32_t base;
-    lab_sum_add(&offsets, offset, bits, weights);
-    base = lab_sum_reduce(offsets, bits);
-    for (const lab_i32 *end = out + count; out != end; packed += LAB_GROUP(bits) * bits / 8) {
+    lab_sum even = lab_sum_of(base - (int32_t)lab_field(group, i, bits));
+    lab_sum odd = lab_sum_of(base - (int32_t)lab_field(group, i + 1, bits));
+    LAB_UNROLL
+    for (unsigned j = 1; j < 256 / count; j++) {
+        const uint8_t *term = group + j * (count * bits / 8);
+        lab_weight weight;
+        uint32_t first, second;
+        LAB_FENCE();
+        weight = weights[j];
+        first = lab_field(term, i, bits), second = lab_field(term, i + 1, bits);
+        lab_sum_add(&even, first, bits, &weight);
+        lab_sum_add(&odd, second, bits, &weight);
+    }
+    LAB_FENCE();
+    out[i] = lab_sum_reduce(even, bits);
+    out[i + 1] = lab_sum_reduce(odd, bits);
+    LAB_FENCE();
+}
+
+/* f modulo X^count - r, where f[n] = base's offset - field n, given the weights for r. */
+LAB_INLINE void lab_fold(lab_i32 *out, const uint8_t *packed, int32_t base,
+                         const lab_weight *weights, unsigned count, unsigned bits)
+{
+    for (const lab_i32 *end = out + count; out != end; out += LAB_GROUP(bits)) {
         LAB_UNROLL
-        for (unsigned i = 0; i < LAB_GROUP(bits); i++) {
-            lab_sum sum = lab_sum_of(base - (int32_t)lab_field(packed, i, bits));
-            for (unsigned j = 1; j < 256 / count; j++)
-                lab_sum_add(&sum, lab_field(packed + j * (count * bits / 8), i, bits), bits,
-                            weights + j);
-            *out++ = lab_sum_reduce(sum, bits);
-        }
+        for (unsigned i = 0; i < LAB_GROUP(bits); i += 2)
+            lab_fold_pair(out, packed, i, base, weights, count, bits);
+        packed += LAB_GROUP(bits) * bits / 8;
     }
 }
+
+/* targets: cortex-m0plus */
+/* f modulo X^count - r. With few registers, it is best to add one weight's terms at a time. */
+LAB_INLINE void lab_fold(lab_i32 *out, const uint8_t *packed, int32_t base,
+                         const lab_weight *weights, unsigned count, unsigned bits)
+{
+    const lab_i32 *end = out + count;
+    for (lab_i32 *p = out; p != end; p += LAB_GROUP(bits), packed += LAB_GROUP(bits) * bits / 8) {
+        LAB_UNROLL
+        for (unsigned i = 0; i < LAB_GROUP(bits); i++)
+            p[i] = base - (int32_t)lab_field(packed, i, bits);
+    }
+    for (const lab_weight *last = weights + 256 / count - 1; weights != last;) {
+        const lab_weight weight = *++weights;
+        for (lab_i32 *p = out; p != end; p += LAB_GROUP(bits)) {
+            LAB_UNROLL
+            for (unsigned i = 0; i < LAB_GROUP(bits); i++) {
+                lab_sum sum = lab_sum_of(0);
+                lab_sum_add(&sum, lab_field(packed, i, bits), bits, &weight);
+                p[i] += bits > 4 ? lab_less_q(sum.low, sum.quotient) : sum.low;
+                LAB_FENCE();
+            }
+            packed += LAB_GROUP(bits) * bits / 8;
+        }
+    }
+    for (lab_i32 *p = out; p != end; p++)
+        *p = lab_reduce(*p);
+}
+
+LAB_INLINE void lab_window(lab_i32 *out, unsigned index, const uint8_t *packed, uint32_t offset,
+                           const lab_weight *weights, unsigned count, unsigned bits)
+{
+    lab_sum offsets = lab_sum_of(0);
+    weights += 256 / count * index;
+    lab_sum_add(&offsets, offset, bits, weights);
+    lab_fold(out, packed, lab_sum_reduce(offsets, bits), weights, count, bits);
+    lab_ntt_block(out, count, 256 / count + index, lab_zetas);
+}
+
+/* Defines the routine for one shape of window. The compiler drops those that are not used. */
+#define LAB_WINDOW(name, weights, count, bits) \
+    LAB_NOINLINE void name(lab_i32 *out, unsigned index, const uint8_t *packed, uint32_t offset) \
+    { \
+        lab_window(out, index, packed, offset, weights, count, bits); \
+    }
+
+LAB_WINDOW(lab_window_16_3, lab_weights_16, 16, 3)
+LAB_WINDOW(lab_window_16_4, lab_weights_16, 16, 4)
+LAB_WINDOW(lab_window_16_18, lab_weights_16, 16, 18)
+LAB_WINDOW(lab_window_16_20, lab_weights_16, 16, 20)
+LAB_WINDOW(lab_window_32_3, lab_weights_32, 32, 3)
+LAB_WINDOW(lab_window_32_4, lab_weights_32, 32, 4)
+LAB_WINDOW(lab_window_32_18, lab_weights_32, 32, 18)
+LAB_WINDOW(lab_window_32_20, lab_weights_32, 32, 20)
+LAB_WINDOW(lab_window_64_3, lab_weights_64, 64, 3)
+LAB_WINDOW(lab_window_64_4, lab_weights_64, 64, 4)
+LAB_WINDOW(lab_window_64_18, lab_weights_64, 64, 18)
+LAB_WINDOW(lab_window_64_20, lab_weights_64, 64, 20)
+LAB_WINDOW(lab_window_128_3, lab_weights_128, 128, 3)
+LAB_WINDOW(lab_window_128_4, lab_weights_128, 128, 4)
+LAB_WINDOW(lab_window_128_18, lab_weights_128, 128, 18)
+LAB_WINDOW(lab_window_128_20, lab_weights_128, 128, 20)
+
+#define LAB_WINDOW_BY_BITS(bits, of_3, of_4, of_18, of_20) \
+    ((bits) == 3 ? of_3 : (bits) == 4 ? of_4 : (bits) == 18 ? of_18 : of_20)
 
 /* Entries count index onward of the NTT of f, where f[n] = offset - field n of `packed`, for
    count = 16, 32, 64 or 128, bits = 3, 4, 18 or 20, and 0 <= offset < 2^bits. Results are below
@@ -237,11 +355,17 @@ LAB_INLINE void lab_fold(lab_i32 *out, const uint8_t *packed, const lab_weight *
 LAB_INLINE void lab_ntt_window(lab_i32 *out, unsigned count, unsigned index, const uint8_t *packed,
                                unsigned bits, int32_t offset, int secret)
 {
-    const lab_weight *weights = count == 16   ? lab_weights_16
-                                : count == 32 ? lab_weights_32
-                                : count == 64 ? lab_weights_64
-                                              : lab_weights_128;
     (void)secret;
-    lab_fold(out, packed, weights + 256 / count * index, (uint32_t)offset, count, bits);
-    lab_ntt_block(out, count, 256 / count + index, lab_zetas);
+    if (count == 16)
+        LAB_WINDOW_BY_BITS(bits, lab_window_16_3, lab_window_16_4, lab_window_16_18,
+                           lab_window_16_20)(out, index, packed, (uint32_t)offset);
+    if (count == 32)
+        LAB_WINDOW_BY_BITS(bits, lab_window_32_3, lab_window_32_4, lab_window_32_18,
+                           lab_window_32_20)(out, index, packed, (uint32_t)offset);
+    if (count == 64)
+        LAB_WINDOW_BY_BITS(bits, lab_window_64_3, lab_window_64_4, lab_window_64_18,
+                           lab_window_64_20)(out, index, packed, (uint32_t)offset);
+    if (count == 128)
+        LAB_WINDOW_BY_BITS(bits, lab_window_128_3, lab_window_128_4, lab_window_128_18,
+                           lab_window_128_20)(out, index, packed, (uint32_t)offset);
 }

@@ -1,0 +1,192 @@
+"""lab_ntt_block(f, count, node, zetas) for the Cortex-M3 and M4, two layers to a pass.
+
+c/ntt.c has the same routine in C, and describes the arithmetic. On the M4 a butterfly takes four
+instructions, and a pass keeps its three factors in registers. On the M3 it takes eight, none of
+them a long multiply, and each factor is loaded when it is needed.
+"""
+
+from dilithium_lab.device.assembly.listing import Listing, at, group
+from dilithium_lab.spec.parameters import Q
+
+_POINTER, _END, _Q, _SPARE = "r0", "r1", "r12", "lr"
+_DATA = ["r2", "r3", "r4", "r5"]
+_REST = ["r6", "r7", "r8", "r9", "r10", "r11"]
+
+# The arguments stay where the first push leaves them; count becomes the end of f.
+_START, _STOP, _NODE, _ZETAS, _NEXT = (at("sp", 4 * n) for n in range(5))
+
+
+class _M4:
+    """Factors as (value, ratio): the parent's in r6 and r7, and its children's in r8 to r11."""
+
+    def __init__(self, out: Listing) -> None:
+        self.out = out
+
+    def point_at(self, parent: str, children: str | None) -> None:
+        self.out("ldrd", *_REST[:2], at(parent))
+        if children:
+            self.out("ldm", children, group(_REST[2:]))
+
+    def factor(self, which: int) -> list[str]:
+        return _REST[2 * which : 2 * which + 2]
+
+    def add_product(self, a: str, b: str, factor: list[str]) -> None:
+        """b = a + b * factor."""
+        value, ratio = factor
+        self.out("smmulr", _SPARE, b, ratio)
+        self.out("mla", b, b, value, a)
+        self.out("mls", b, _SPARE, _Q, b)
+
+
+class _M3(_M4):
+    """r6 points at the parent's factor and r7 at its children's. r9 to r11 hold the one in use."""
+
+    def point_at(self, parent: str, children: str | None) -> None:
+        self.out("mov", "r6", parent)
+        if children:
+            self.out("mov", "r7", children)
+
+    def factor(self, which: int) -> list[str]:
+        base, offset = [("r6", 0), ("r7", 0), ("r7", 8)][which]
+        value, high, low = _REST[3:]
+        self.out("ldr", value, at(base, offset))
+        self.out("ldrsh", high, at(base, offset + 4))
+        self.out("ldrsh", low, at(base, offset + 6))
+        # Then b high + (b >> 15) low is the sum of the cross terms, with no need for b's low limb.
+        self.out("sub", low, low, high, "lsl #15")
+        return [value, high, low]
+
+    def add_product(self, a: str, b: str, factor: list[str]) -> None:
+        value, high, low = factor
+        self.out("asr", _SPARE, b, 15)
+        self.out("mul", "r8", b, high)
+        self.out("mla", "r8", _SPARE, low, "r8")
+        self.out("mul", _SPARE, _SPARE, high)
+        self.out("add", _SPARE, _SPARE, "r8", "asr #15")
+        self.out("mla", b, b, value, a)
+        self.out("mls", b, _SPARE, _Q, b)
+
+
+def generate(dsp: bool) -> str:
+    """`dsp` allows the Cortex-M4's rounding multiply."""
+    out = Listing("lab_ntt_block", "The NTT's layers for the r1 words at r0: node r2, zetas at r3.")
+    core = _M4(out) if dsp else _M3(out)
+    out("push", "{r4-r11, lr}")
+    out("add", "r4", "r0", "r1", "lsl #2")
+    out("sub", "sp", 20)
+    for register, slot in (("r0", _START), ("r4", _STOP), ("r2", _NODE), ("r3", _ZETAS)):
+        out("str", register, slot)
+    out("movw", _Q, Q % 2**16)
+    out("movt", _Q, Q >> 16)
+    out("cmp", "r1", 32)
+    out("beq.w", ".Lsize32")
+    out("blo.w", ".Lsize16")
+    out("cmp", "r1", 128)
+    out("beq.w", ".Lsize128")
+    out("blo.w", ".Lsize64")
+    _two_layers(core, 256)
+    out("b", ".Lsize64")
+    _one_layer(core, 128)
+    _two_layers(core, 64)
+    out("b", ".Lsize16")
+    _one_layer(core, 32)
+    _two_layers(core, 16)
+    _last_layers(core, dsp)
+    out("add", "sp", 20)
+    out("pop", "{r4-r11, pc}")
+    return out.text()
+
+
+def _butterflies(core: _M4, data: list[str], pairs: list[tuple[int, int]], factor: list[str]) -> None:
+    """The sum lands in the second register of a pair, so the names in `data` change places."""
+    for i, j in pairs:
+        core.add_product(data[i], data[j], factor)
+        core.out("rsb", data[i], data[j], data[i], "lsl #1")
+        data[i], data[j] = data[j], data[i]
+
+
+def _one_layer(core: _M4, size: int) -> None:
+    """Split the one block of `size` words, two butterflies at a time."""
+    out, data = core.out, list(_DATA)
+    offsets = [0, 4, 2 * size, 2 * size + 4]
+    out.label(f".Lsize{size}")
+    out("add", "r3", "r3", "r2", "lsl #3")
+    out("lsls", "r2", 1)
+    out("str", "r2", _NODE)
+    core.point_at("r3", None)
+    factor = core.factor(0)
+    out("add", _END, _POINTER, 2 * size)
+    out.label("1")
+    _load(out, data, offsets)
+    _butterflies(core, data, [(0, 2), (1, 3)], factor)
+    _store(out, data, offsets, 8)
+    out("cmp", _POINTER, _END)
+    out("bne", "1b")
+
+
+def _two_layers(core: _M4, size: int) -> None:
+    """Split each block of `size` words in four."""
+    out, data = core.out, list(_DATA)
+    offsets = [0, size, 2 * size, 3 * size]
+    out.label(f".Lsize{size}")
+    out("ldr", _POINTER, _START)
+    out("ldr", "r2", _NODE)
+    out("lsls", "r3", "r2", 2)
+    out("str", "r3", _NODE)
+    out.label("1")
+    out("ldr", "r3", _ZETAS)
+    out("add", "r4", "r3", "r2", "lsl #3")
+    out("add", "r5", "r3", "r2", "lsl #4")
+    out("adds", "r2", 1)
+    out("str", "r2", _NEXT)
+    core.point_at("r4", "r5")
+    out("add", _END, _POINTER, size)
+    out.label("2")
+    _load(out, data, offsets)
+    _butterflies(core, data, [(0, 2), (1, 3)], core.factor(0))
+    _butterflies(core, data, [(0, 1)], core.factor(1))
+    _butterflies(core, data, [(2, 3)], core.factor(2))
+    _store(out, data, offsets, 4)
+    out("cmp", _POINTER, _END)
+    out("bne", "2b")
+    out("ldr", "r3", _STOP)
+    out("ldr", "r2", _NEXT)
+    out("add", _POINTER, 3 * size)
+    out("cmp", _POINTER, "r3")
+    out("bne", "1b")
+
+
+def _last_layers(core: _M4, dsp: bool) -> None:
+    """Blocks of four use each factor once, so r6 and r7 walk along the table on both cores."""
+    out, data = core.out, list(_DATA)
+    for register, slot in ((_POINTER, _START), (_END, _STOP), ("r2", _NODE), ("r3", _ZETAS)):
+        out("ldr", register, slot)
+    out("add", "r6", "r3", "r2", "lsl #3")
+    out("add", "r7", "r3", "r2", "lsl #4")
+    out.label("1")
+    out("ldm", _POINTER, group(data))
+    if dsp:
+        out("ldm", "r6!", group(core.factor(1)))
+        _butterflies(core, data, [(0, 2), (1, 3)], core.factor(1))
+        out("ldm", "r7!", group(_REST[2:]))
+    else:
+        _butterflies(core, data, [(0, 2), (1, 3)], core.factor(0))
+    _butterflies(core, data, [(0, 1)], core.factor(1))
+    _butterflies(core, data, [(2, 3)], core.factor(2))
+    if not dsp:
+        out("adds", "r6", 8)
+        out("adds", "r7", 16)
+    _store(out, data, [0, 4, 8, 12], 16)
+    out("cmp", _POINTER, _END)
+    out("bne", "1b")
+
+
+def _load(out: Listing, data: list[str], offsets: list[int]) -> None:
+    for register, offset in zip(data, offsets, strict=True):
+        out("ldr", register, at(_POINTER, offset))
+
+
+def _store(out: Listing, data: list[str], offsets: list[int], advance: int) -> None:
+    for register, offset in zip(data[1:], offsets[1:], strict=True):
+        out("str", register, at(_POINTER, offset))
+    out("str", data[0], at(_POINTER), advance)
