@@ -9,9 +9,19 @@ __all__ = ["files"]
 
 # For each target, the generator of each routine that the C library only declares.
 _ROUTINES: dict[str, dict[str, Callable[[], str]]] = {
-    "cortex-m4": {"lab_keccak_f": partial(keccak_thumb2.generate, dsp=True), "lab_ntt_block": partial(ntt_thumb2.generate, dsp=True)},
-    "cortex-m3": {"lab_keccak_f": partial(keccak_thumb2.generate, dsp=False), "lab_ntt_block": partial(ntt_thumb2.generate, dsp=False)},
-    "cortex-m0plus": {"lab_keccak_f": keccak_thumb1.generate, "lab_ntt_block": ntt_thumb1.generate},
+    "cortex-m4": {
+        "lab_keccak_f": partial(keccak_thumb2.generate, dsp=True),
+        "lab_ntt_block": partial(ntt_thumb2.generate, dsp=True),
+    },
+    "cortex-m3": {
+        "lab_keccak_f": partial(keccak_thumb2.generate, dsp=False),
+        "lab_ntt_block": partial(ntt_thumb2.generate, dsp=False),
+    },
+    "cortex-m0plus": {
+        "lab_keccak_f": keccak_thumb1.generate,
+        "lab_ntt_block": ntt_thumb1.forward,
+        "lab_inverse_block": ntt_thumb1.inverse,
+    },
 }
 
 

@@ -29,7 +29,11 @@ class _Order(NamedTuple):
     early: tuple[int, ...]  # For each half column, how many words χ adds to the next parity.
 
 
-_ORDER = _Order(rows=((1, 0), (2, 1), (3, 0), (4, 1), (0, 0), (2, 0), (1, 1), (4, 0), (3, 1), (0, 1)), effects=((4, 1), (0, 1), (2, 0), (3, 1), (1, 0), (0, 0), (3, 0), (1, 1), (4, 0), (2, 1)), early=(5, 4, 5, 1, 1, 2, 1, 0, 1, 1))
+_ORDER = _Order(
+    rows=((1, 0), (2, 1), (3, 0), (4, 1), (0, 0), (2, 0), (1, 1), (4, 0), (3, 1), (0, 1)),
+    effects=((4, 1), (0, 1), (2, 0), (3, 1), (1, 0), (0, 0), (3, 0), (1, 1), (4, 0), (2, 1)),
+    early=(5, 4, 5, 1, 1, 2, 1, 0, 1, 1),
+)
 
 
 @dataclass(frozen=True)
@@ -103,14 +107,18 @@ class _Rounds:
 
     def _constant(self, index: int) -> _Lazy:
         constant = Value()
-        self.steps.append(Step("ldr.w", constant, (Value(_CONSTANTS),), f"{{0}}, [{{1}}, #{4 * index}]"))
+        self.steps.append(
+            Step("ldr.w", constant, (Value(_CONSTANTS),), f"{{0}}, [{{1}}, #{4 * index}]")
+        )
         return _Lazy(constant)
 
     def _settle(self, word: _Lazy) -> _Lazy:
         """One true rotation. All later debts derive from it, so they repeat with the loop."""
         result = Value()
         if word.owed:
-            self.steps.append(Step("ror", result, (word.value,), f"{{0}}, {{1}}, #{32 - word.owed}"))
+            self.steps.append(
+                Step("ror", result, (word.value,), f"{{0}}, {{1}}, #{32 - word.owed}")
+            )
         return _Lazy(result if word.owed else word.value, settled=True)
 
     def _xor(self, a: _Lazy, b: _Lazy) -> _Lazy:
@@ -125,7 +133,7 @@ class _Rounds:
 
 
 def generate(dsp: bool) -> str:
-    """`dsp` allows the Cortex-M4's instructions for packing halfwords."""
+    """`dsp` allows the Cortex-M4's instructions for packing halfwords and selecting bytes."""
     owed = _debts(_Rounds(dict.fromkeys(WORDS, 0), _ORDER))
     rounds = _Rounds(owed, _ORDER)
     assert _debts(rounds) == owed
@@ -137,23 +145,24 @@ def generate(dsp: bool) -> str:
     out("sub", "sp", "#.Lframe")
     out.comment("Separate each lane's even and odd bits. The last four lanes are kept that way.")
     _convert(out, owed, dsp, entering=True)
-    out("ldr", "r1", "=.Lconstants")
-    out("b", ".Lrounds")
-    out(".ltorg")
+    out("b", ".Lstart")
+    out.comment("The round constants, and -1 to end them.")
+    out.words(".Lconstants", [*layout.interleaved_constants(), -1])
+    out.label(".Lstart")
+    out("adr.w", "r1", ".Lconstants")
     out.label(".Lrounds")
     out("str", "r1", _CONSTANTS)
     out.comment("Four rounds.")
     frame = registers.write(out, steps, _REGISTERS, spill_base=4)
     out("ldr", "r1", _CONSTANTS)
     out("adds", "r1", 8 * layout.PERIOD)
-    out("adr.w", "r2", ".Lconstants + 192")
-    out("cmp", "r1", "r2")
+    out("ldr", "r2", at("r1"))
+    out("adds", "r2", 1)
     out("bne.w", ".Lrounds")
     out.comment("Put the bits back in order.")
     _convert(out, owed, dsp, entering=False)
     out("add", "sp", frame)
     out("pop", "{r4-r11, pc}")
-    out.words(".Lconstants", layout.interleaved_constants())
     out(".set", ".Lframe", str(frame))
     return out.text()
 
@@ -164,6 +173,10 @@ def _debts(rounds: _Rounds) -> dict[Word, int]:
 
 def _convert(out: Listing, owed: dict[Word, int], dsp: bool, entering: bool) -> None:
     """Convert the public lanes, six at a time. r0 walks along them, and returns."""
+    if dsp:
+        out.comment("Make sel take bytes 0 and 2 from its first operand.")
+        out("mov", "r1", "#0x00ff00ff")
+        out("uadd8", "r1", "r1", "r1")
     words, walked = WORDS[: 2 * layout.PUBLIC_LANES], 0
     for start in range(0, len(words), 12):
         batch = words[start : start + 12]
@@ -183,31 +196,54 @@ def _convert(out: Listing, owed: dict[Word, int], dsp: bool, entering: bool) -> 
 
 
 def _interleave(out: Listing, pair: list[str], spare: str, owed: list[int], dsp: bool) -> list[str]:
-    low, high, spare = _exchange_halfwords(out, *pair, spare, dsp)
-    for shift, mask in layout.EXCHANGES[1:]:
-        _exchange(out, low, high, spare, shift, mask)
-    for register, debt in zip((low, high), owed, strict=True):
-        if debt:
-            out("ror", register, register, debt)
+    """Returns the registers that then hold the two halves, and the one that is spare."""
+    low, high, spare = _exchange_halfwords(out, pair[0], pair[1], spare, dsp)
+    turn = 8 * dsp
+    if dsp:
+        _rotate(out, high, -turn)
+        low, spare = _exchange_bytes(out, low, high, spare)
+    for shift, mask in layout.EXCHANGES[1 + dsp :]:
+        _exchange(out, low, high, spare, shift, mask, turn)
+    _rotate(out, low, owed[0])
+    _rotate(out, high, owed[1] + turn)
     return [low, high, spare]
 
 
 def _deinterleave(
     out: Listing, pair: list[str], spare: str, owed: list[int], dsp: bool
 ) -> list[str]:
-    for register, debt in zip(pair, owed, strict=True):
-        if debt:
-            out("ror", register, register, 32 - debt)
-    for shift, mask in reversed(layout.EXCHANGES[1:]):
-        _exchange(out, pair[0], pair[1], spare, shift, mask)
-    return _exchange_halfwords(out, pair[0], pair[1], spare, dsp)
+    low, high = pair
+    turn = 8 * dsp
+    _rotate(out, low, -owed[0])
+    _rotate(out, high, -owed[1] - turn)
+    for shift, mask in reversed(layout.EXCHANGES[1 + dsp :]):
+        _exchange(out, low, high, spare, shift, mask, turn)
+    if dsp:
+        low, spare = _exchange_bytes(out, low, high, spare)
+        _rotate(out, high, turn)
+    return _exchange_halfwords(out, low, high, spare, dsp)
 
 
-def _exchange(out: Listing, low: str, high: str, spare: str, shift: int, mask: int) -> None:
-    out("eor", spare, high, low, f"lsr #{shift}")
+def _rotate(out: Listing, register: str, right: int) -> None:
+    if right % 32:
+        out("ror", register, register, right % 32)
+
+
+def _exchange(
+    out: Listing, low: str, high: str, spare: str, shift: int, mask: int, turn: int
+) -> None:
+    """One of `layout.EXCHANGES`, on a high word that is held rotated left by `turn`."""
+    out("eor", spare, high, low, f"ror #{(shift - turn) % 32}")
     out("and", spare, spare, f"#{mask:#010x}")
     out("eors", high, spare)
-    out("eor", low, low, spare, f"lsl #{shift}")
+    out("eor", low, low, spare, f"ror #{(turn - shift) % 32}")
+
+
+def _exchange_bytes(out: Listing, low: str, high: str, spare: str) -> list[str]:
+    """The high word is held rotated left by 8. The low word moves to the spare register."""
+    out("sel", spare, low, high)
+    out("sel", high, high, low)
+    return [spare, low]
 
 
 def _exchange_halfwords(out: Listing, low: str, high: str, spare: str, dsp: bool) -> list[str]:

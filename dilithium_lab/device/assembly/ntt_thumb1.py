@@ -1,6 +1,6 @@
-"""lab_ntt_block(f, count, node, zetas) for the Cortex-M0+, which has registers for one layer.
+"""Layers of the NTT and its inverse for the Cortex-M0+, which has registers for one at a time.
 
-c/ntt.c has the same routine in C, and describes the arithmetic.
+c/ntt.c declares these routines, and describes the arithmetic.
 """
 
 from dilithium_lab.device.assembly.listing import Listing, at
@@ -12,7 +12,7 @@ _LOW, _Q, _END, _STOP, _FACTOR = "r8", "r9", "r10", "r11", "r12"
 _START, _NODE, _ZETAS = (at("sp", 4 * n) for n in range(3))
 
 
-def generate() -> str:
+def forward() -> str:
     out = Listing("lab_ntt_block", "The NTT's layers for the r1 words at r0: node r2, zetas at r3.")
     out.enter_thumb1()
     out("push", "{r0, r2, r3}")
@@ -51,6 +51,46 @@ def generate() -> str:
     return out.text()
 
 
+def inverse() -> str:
+    out = Listing(
+        "lab_inverse_block", "The inverse's layers of spans r1 up to r2; factors from r3."
+    )
+    out.enter_thumb1()
+    out("push", "{r0, r2}")
+    out("mov", _FACTOR, "r3")
+    out("ldr", _SPARE, "=1024")
+    out("adds", _SPARE, "r0")
+    out("mov", _STOP, _SPARE)
+    out("ldr", _SPARE, f"={Q}")
+    out("mov", _Q, _SPARE)
+
+    out.label(".Lblock")
+    _next_factor(out, downward=True)
+    out("adds", _SPARE, _POINTER, _DISTANCE)
+    out("mov", _END, _SPARE)
+    out.label(".Lbutterfly")
+    out("ldr", _CROSS, at(_POINTER))
+    out("ldr", _SPARE, at(_POINTER, _DISTANCE))
+    out("subs", _B, _SPARE, _CROSS)
+    out("adds", _CROSS, _SPARE)
+    out("str", _CROSS, at(_POINTER))
+    _multiply(out)
+    out("str", _B, at(_POINTER, _DISTANCE))
+    out("adds", _POINTER, 4)
+    out("cmp", _POINTER, _END)
+    out("bne", ".Lbutterfly")
+    _end_block(out, ".Lblock")
+    out("ldr", _POINTER, _START)
+    out("ldr", _SPARE, at("sp", 4))
+    out("lsls", _DISTANCE, 1)
+    out("cmp", _DISTANCE, _SPARE)
+    out("bne", ".Lblock")
+    out("add", "sp", 8)
+    out.leave_thumb1()
+    out(".ltorg")
+    return out.text()
+
+
 def _start_layer(out: Listing) -> None:
     out("ldr", _POINTER, _START)
     out("ldr", _B, _NODE)
@@ -62,9 +102,11 @@ def _start_layer(out: Listing) -> None:
     out("mov", _FACTOR, _SPARE)
 
 
-def _next_factor(out: Listing) -> None:
+def _next_factor(out: Listing, downward: bool = False) -> None:
     out("mov", _SPARE, _FACTOR)
     out("ldm", f"{_SPARE}!", f"{{{_VALUE}, {_B}}}")
+    if downward:
+        out("subs", _SPARE, 16)
     out("mov", _FACTOR, _SPARE)
     out("sxth", _HIGH, _B)
     out("asrs", _B, 16)
@@ -74,8 +116,7 @@ def _next_factor(out: Listing) -> None:
     out("mov", _LOW, _B)
 
 
-def _butterfly(out: Listing) -> None:
-    out("ldr", _B, at(_POINTER, _DISTANCE))
+def _multiply(out: Listing) -> None:
     out("asrs", _QUOTIENT, _B, 15)
     out("mov", _CROSS, _LOW)
     out("muls", _CROSS, _QUOTIENT)
@@ -89,6 +130,11 @@ def _butterfly(out: Listing) -> None:
     out("muls", _QUOTIENT, _SPARE)
     out("muls", _B, _VALUE)
     out("subs", _B, _QUOTIENT)
+
+
+def _butterfly(out: Listing) -> None:
+    out("ldr", _B, at(_POINTER, _DISTANCE))
+    _multiply(out)
     out("ldr", _CROSS, at(_POINTER))
     out("subs", _SPARE, _CROSS, _B)
     out("adds", _CROSS, _B)

@@ -97,7 +97,9 @@ def generate(dsp: bool) -> str:
     return out.text()
 
 
-def _butterflies(core: _M4, data: list[str], pairs: list[tuple[int, int]], factor: list[str]) -> None:
+def _butterflies(
+    core: _M4, data: list[str], pairs: list[tuple[int, int]], factor: list[str]
+) -> None:
     """The sum lands in the second register of a pair, so the names in `data` change places."""
     for i, j in pairs:
         core.add_product(data[i], data[j], factor)

@@ -78,8 +78,9 @@ LAB_INLINE int32_t lab_mont_reduce(int64_t a)
     return (int32_t)(a >> 32);
 }
 
-/* The Montgomery product from 16-bit limbs (Greconici, Kannwischer and Sprenkels). As
-   q = 2^23 - 8191, and the low word of a b + m q is zero, the lowest limbs give only a carry. */
+/* targets: cortex-m3 */
+/* The Montgomery product (a b + m q) / 2^32 from 16-bit limbs (Greconici, Kannwischer and
+   Sprenkels). As q = 2^23 - 2^13 + 1, m q takes only shifts. */
 LAB_INLINE int32_t lab_mont_mul_limbs(int32_t a, int32_t b)
 {
     int32_t a0 = a & 0xffff, a1 = a >> 16, b0 = b & 0xffff, b1 = b >> 16;
@@ -106,11 +107,25 @@ LAB_INLINE int32_t lab_mont_mul(int32_t a, int32_t b, int secret)
 }
 
 /* targets: cortex-m0plus */
-/* a b / 2^32 modulo q, at most |a b| / 2^32 + q/2 in size, for |a| and |b| up to 2^29 (64 q). */
+/* a b / 2^32 modulo q, at most |a b| / 2^32 + q/2 in size, for |a| and |b| up to 2^29 (64 q).
+   It is taken from 16-bit limbs, in an order that needs five low registers. As q = 2^23 - 8191,
+   the multiple of q takes only shifts; they are good to 3/256, and the sum is a whole number. */
 LAB_INLINE int32_t lab_mont_mul(int32_t a, int32_t b, int secret)
 {
+    int32_t x = (int32_t)(0u - LAB_Q_INVERSE), y, z, rest;
     (void)secret;
-    return lab_mont_mul_limbs(a, b);
+    __asm__(".syntax unified\n\t"
+            "muls %[x], %[a]; muls %[x], %[b]; asrs %[y], %[x], #1; asrs %[x], #11\n\t"
+            "subs %[y], %[x]; asrs %[x], #13; adds %[y], %[x]; adds %[y], #128\n\t"
+            "mov %[rest], %[y]\n\t"
+            "uxth %[x], %[a]; asrs %[a], #16; uxth %[z], %[b]; asrs %[b], #16\n\t"
+            "movs %[y], %[x]; muls %[y], %[z]; lsrs %[y], #16\n\t"
+            "muls %[x], %[b]; adds %[y], %[x]; muls %[z], %[a]; adds %[y], %[z]\n\t"
+            "asrs %[y], #8; add %[y], %[rest]; asrs %[y], #8; muls %[a], %[b]; adds %[a], %[y]"
+            : [a] "+l"(a), [b] "+l"(b), [x] "+l"(x), [y] "=l"(y), [z] "=l"(z), [rest] "=r"(rest)
+            :
+            : "cc");
+    return a;
 }
 
 /* The first of four bytes that hold 23-bit coefficient i. It lags by up to two bits, so that the

@@ -125,25 +125,32 @@ LAB_INLINE uint32_t lab_host_word(const uint8_t *p)
     return lab_load32(p);
 }
 
+/* The bytes, in whole words, that can be moved from `position` on. */
+LAB_INLINE size_t lab_shake_run(const lab_shake *shake, size_t position, size_t length)
+{
+    size_t room = shake->rate - position;
+    return position % 4 ? 0 : (length < room ? length : room) / 4 * 4;
+}
+
 LAB_NOINLINE void lab_shake_absorb(lab_shake *shake, const uint8_t *in, size_t length)
 {
-    unsigned position = shake->position;
     while (length) {
-        if (position % 4 == 0 && length >= 4) {
+        size_t position = shake->position, run = lab_shake_run(shake, position, length);
+        uint8_t *next = (uint8_t *)shake + position;
+        if (run) {
+            const uint8_t *end = in + run;
+            length -= run;
             do {
-                *(lab_u32 *)((uint8_t *)shake + position) ^= lab_host_word(in);
-                position += 4, in += 4, length -= 4;
-            } while (length >= 4 && position != shake->rate);
+                *(lab_u32 *)next ^= lab_host_word(in);
+                next += 4, in += 4;
+                LAB_FENCE();
+            } while (in != end);
         } else {
-            ((uint8_t *)shake)[position++] ^= *in++;
+            *next++ ^= *in++;
             length--;
         }
-        if (position == shake->rate) {
-            lab_keccak_f(shake->state);
-            position = 0;
-        }
+        lab_shake_seek(shake, next == lab_shake_end(shake) ? lab_shake_next_block(shake) : next);
     }
-    shake->position = (uint16_t)position;
 }
 
 /* Pads the input. The permutation waits until a byte is asked for. */
@@ -189,21 +196,25 @@ LAB_INLINE uint8_t lab_shake_byte(lab_shake *shake)
 
 LAB_NOINLINE void lab_shake_squeeze(lab_shake *shake, uint8_t *out, size_t length)
 {
-    unsigned position = shake->position;
     while (length) {
-        if (position == shake->rate) {
-            lab_keccak_f(shake->state);
-            position = 0;
-        }
-        if (position % 4 == 0 && length >= 4) {
+        const uint8_t *next;
+        size_t run;
+        if (shake->position == shake->rate)
+            lab_shake_seek(shake, lab_shake_next_block(shake));
+        next = lab_shake_cursor(shake);
+        run = lab_shake_run(shake, shake->position, length);
+        if (run) {
+            const uint8_t *end = out + run;
+            length -= run;
             do {
-                lab_store32(out, lab_load32((const uint8_t *)shake + position));
-                position += 4, out += 4, length -= 4;
-            } while (length >= 4 && position != shake->rate);
+                lab_store32(out, lab_load32(next));
+                next += 4, out += 4;
+                LAB_FENCE();
+            } while (out != end);
         } else {
-            *out++ = ((const uint8_t *)shake)[position++];
+            *out++ = *next++;
             length--;
         }
+        lab_shake_seek(shake, next);
     }
-    shake->position = (uint16_t)position;
 }

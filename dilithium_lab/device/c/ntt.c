@@ -93,12 +93,9 @@ LAB_INLINE void lab_inverse_butterfly(int32_t *a, int32_t *b, const lab_factor *
     LAB_FENCE();
 }
 
-/* Where coefficient `step` lies, counted from p, in a polynomial at 32 or 24 bits. */
-#define LAB_AFTER(p, step, bits) ((p) + (step) * (bits) / 8)
-
-/* Two layers of the inverse, on coefficients i + {0, 1, 2, 3} step of f. The first result, the sum
-   of all four, is reduced where `reduce` asks; the others are below 4 q in size. */
-LAB_INLINE void lab_inverse_four(void *f, unsigned bits, unsigned i, unsigned step, int reduce,
+/* Two layers of the inverse, on coefficients i + {0, 1, 2, 3} step. All results but the first, the
+   sum of all four, are below 4 q in size. That one reaches 256 q at step 4, and is reduced there. */
+LAB_INLINE void lab_inverse_four(void *f, unsigned bits, unsigned i, unsigned step,
                                  const lab_factor *parent, const lab_factor *children)
 {
     int32_t a = lab_get(f, i, bits), b = lab_get(f, i + step, bits);
@@ -111,20 +108,10 @@ LAB_INLINE void lab_inverse_four(void *f, unsigned bits, unsigned i, unsigned st
     lab_set(f, i + 3 * step, bits, bits == 32 ? d : lab_fit_product(d, bits));
     lab_set(f, i + 2 * step, bits, bits == 32 ? c : lab_fit_product(c, bits));
     lab_set(f, i + step, bits, lab_fit(b, bits));
-    lab_set(f, i, bits, bits == 32 && reduce ? lab_less_q(a, a >> 23) : lab_fit(a, bits));
+    lab_set(f, i, bits, bits == 32 && step == 4 ? lab_less_q(a, a >> 23) : lab_fit(a, bits));
 }
 
-LAB_INLINE void lab_inverse_pass(uint8_t *f, unsigned bits, unsigned step)
-{
-    for (unsigned m = 128 / step - 1; m >= 64 / step; m--, f = LAB_AFTER(f, 3 * step, bits)) {
-        const lab_factor parent = lab_zetas[m];
-        const lab_factor children[2] = {lab_zetas[2 * m], lab_zetas[2 * m + 1]};
-        for (const uint8_t *end = LAB_AFTER(f, step, bits); f != end; f = LAB_AFTER(f, 1, bits))
-            lab_inverse_four(f, bits, 0, step, step == 4, &parent, children);
-    }
-}
-
-/* The last two layers, with the scaling and the full reduction. */
+/* The last two layers, on coefficients i + {0, 64, 128, 192}, with the scaling and reduction. */
 LAB_INLINE void lab_inverse_last(void *f, unsigned bits, unsigned i)
 {
     int32_t a = lab_get(f, i, bits), b = lab_get(f, i + 64, bits);
@@ -140,20 +127,24 @@ LAB_INLINE void lab_inverse_last(void *f, unsigned bits, unsigned i)
     lab_set(f, i, bits, lab_fit_product(lab_times(a, &lab_inverse_scales[0]), 23));
 }
 
+/* Two layers throughout, for coefficients of whole bytes. */
+LAB_INLINE void lab_inverse_pass(uint8_t *f, unsigned bits, unsigned step)
+{
+    const unsigned size = bits / 8;
+    for (unsigned m = 128 / step - 1; m >= 64 / step; m--, f += 3 * step * size) {
+        const lab_factor parent = lab_zetas[m];
+        const lab_factor children[2] = {lab_zetas[2 * m], lab_zetas[2 * m + 1]};
+        for (const uint8_t *end = f + step * size; f != end; f += size)
+            lab_inverse_four(f, bits, 0, step, &parent, children);
+    }
+}
+
 LAB_INLINE void lab_inverse_layers(uint8_t *f, unsigned bits)
 {
-    if (bits == 23) {
-    for (unsigned step = 1, first = 64; step < 64; step *= 4, first /= 4)
-        for (unsigned i = 0, m = 2 * first - 1; i < 256; i += 3 * step, m--)
-            for (unsigned end = i + step; i != end; i++)
-                lab_inverse_four(f, bits, i, step, 1, lab_zetas + m, lab_zetas + 2 * m);
-    for (unsigned i = 0; i < 64; i++) lab_inverse_last(f, bits, i);
-    return;
-    }
     lab_inverse_pass(f, bits, 1);
     lab_inverse_pass(f, bits, 4);
     lab_inverse_pass(f, bits, 16);
-    for (const uint8_t *end = LAB_AFTER(f, 64, bits); f != end; f = LAB_AFTER(f, 1, bits))
+    for (const uint8_t *end = f + 64 * bits / 8; f != end; f += bits / 8)
         lab_inverse_last(f, bits, 0);
 }
 
@@ -162,6 +153,29 @@ LAB_NOINLINE void lab_inverse_ntt_32(void *f)
     lab_inverse_layers(f, 32);
 }
 
+/* targets: cortex-m0plus */
+/* With few registers, one layer at a time is faster. After four, every 16th coefficient is a sum of
+   16 inputs and is reduced; the rest are below 14 q in size, and so last four more. */
+LAB_NOINLINE void lab_inverse_ntt_32(void *coefficients)
+{
+    lab_i32 *f = (lab_i32 *)coefficients;
+    lab_inverse_block(f, 4, 64, lab_zetas + 255);
+    for (unsigned i = 0; i < 256; i += 16)
+        f[i] = lab_less_q(f[i], f[i] >> 23);
+    lab_inverse_block(f, 64, 512, lab_zetas + 15);
+    for (const lab_i32 *end = f + 128; f != end; f++) {
+        int32_t a = f[0], b = f[128];
+        lab_inverse_butterfly(&a, &b, &lab_inverse_scales[1]);
+        f[128] = lab_freeze(b);
+        f[0] = lab_freeze(lab_times(a, &lab_inverse_scales[0]));
+    }
+}
+
+/* targets: cortex-m0plus */
+/* The inverse's layers whose butterflies span from `first` bytes to less than `limit`. Their
+   factors run down from `zeta`. */
+void lab_inverse_block(lab_i32 *f, unsigned first, unsigned limit, const lab_factor *zeta);
+
 LAB_NOINLINE void lab_inverse_ntt_24(void *f)
 {
     lab_inverse_layers(f, 24);
@@ -169,7 +183,13 @@ LAB_NOINLINE void lab_inverse_ntt_24(void *f)
 
 LAB_NOINLINE void lab_inverse_ntt_23(void *f)
 {
-    lab_inverse_layers(f, 23);
+    for (unsigned step = 1, first = 64; step < 64; step *= 4, first /= 4)
+        for (unsigned i = 0, m = 2 * first - 1; i < 256; i += 3 * step, m--)
+            for (unsigned end = i + step; i != end; i++)
+                lab_inverse_four(f, 23, (unsigned)lab_barrier((int32_t)i), step, lab_zetas + m,
+                                 lab_zetas + 2 * m);
+    for (unsigned i = 0; i < 64; i++)
+        lab_inverse_last(f, 23, (unsigned)lab_barrier((int32_t)i));
 }
 
 /* FIPS 204, Algorithm 42, times 2^32, in place at 32, 24 or 23 bits. Inputs at 32 bits are at most
@@ -232,9 +252,9 @@ LAB_INLINE void lab_sum_add(lab_sum *sum, uint32_t field, unsigned bits, const l
 /* targets: cortex-m0plus cortex-m3 */
 LAB_INLINE void lab_sum_add(lab_sum *sum, uint32_t field, unsigned bits, const lab_weight *weight)
 {
-    sum->low = (int32_t)((uint32_t)sum->low + field * (uint32_t)weight->value);
     if (bits > 4)
-        sum->quotient += (int32_t)(field >> 4) * weight->ratio >> 12;
+        sum->quotient = lab_barrier(sum->quotient + ((int32_t)(field >> 4) * weight->ratio >> 12));
+    sum->low = lab_barrier((int32_t)((uint32_t)sum->low + field * (uint32_t)weight->value));
 }
 
 LAB_INLINE int32_t lab_sum_reduce(lab_sum sum, unsigned bits)
@@ -272,7 +292,8 @@ LAB_INLINE void lab_fold_pair(lab_i32 *out, const uint8_t *group, unsigned i, in
     LAB_FENCE();
 }
 
-/* f modulo X^count - r, where f[n] = base's offset - field n, given the weights for r. */
+/* f modulo X^count - r, where f[n] = offset - field n, given the weights for r. `base` is what
+   the offset adds to each coefficient. */
 LAB_INLINE void lab_fold(lab_i32 *out, const uint8_t *packed, int32_t base,
                          const lab_weight *weights, unsigned count, unsigned bits)
 {
