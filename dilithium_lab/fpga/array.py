@@ -93,5 +93,6 @@ def _resident(program: Program, timed: list[TimedStep]) -> set[str]:
 
 
 def _still_written(call: Call) -> list[Variable]:
-    """A call's results are still leaving the pipeline when the next call's operands enter it."""
-    return [r.variable for r in call.regions(call.kernel.outputs) if rows_of(r.variable)]
+    """A call's results are still in the delay lines, and leaving, when the next call begins."""
+    regions = call.regions(call.kernel.outputs + call.kernel.scratch)
+    return [region.variable for region in regions if rows_of(region.variable)]

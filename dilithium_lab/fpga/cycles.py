@@ -94,7 +94,7 @@ def _jobs(body: list[Node], p: Parameters, rates: Rates) -> list[Job]:
     for call in _calls(body):
         if call.kernel in timed:
             segment, stages = timed[call.kernel]
-            jobs.append(Job(segment, call.kernel.name, stages, call.chance))
+            jobs.append(Job(segment, stages, call.chance))
         elif call.chance < 1:
             # A check on a register has its verdict with the job that filled the register.
             jobs[-1] = replace(jobs[-1], chance=jobs[-1].chance * call.chance)

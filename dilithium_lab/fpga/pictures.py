@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from allocator.style import COLOURS, FAINT, FILLS, GREY, INK, WIDTH, Picture, drawing
 from dilithium_lab.fpga.cycles import CycleModel
@@ -36,6 +36,7 @@ def ram_map(plan: RamPlan) -> Picture:
             axes.set_title(f"group {group}", fontsize=_SMALL + 1, pad=3)
             axes.set(xlim=(0, RAM_DEPTH), ylim=(len(segments), 0))
             axes.set_xticks(range(0, RAM_DEPTH + 1, RAM_DEPTH // 8))
+            axes.patch.set(hatch="////", edgecolor=FAINT)
             axes.spines[:].set(visible=True, color=GREY)
             used = [str(ports[segment][group]) for segment in segments]
             _label_rows(axes, segments, used, f"ports in use, of {RAM_PORTS}")
@@ -45,7 +46,7 @@ def ram_map(plan: RamPlan) -> Picture:
 
 
 def timeline(model: CycleModel) -> Picture:
-    """When each module is busy, in a run that passes every check. A box is one polynomial."""
+    """When each module is busy, in a run that passes every check."""
     with drawing(WIDTH, 2.6) as figure:
         axes = figure.subplots()
         for row, module in enumerate(MODULES):
@@ -61,7 +62,6 @@ def timeline(model: CycleModel) -> Picture:
 
 
 def _draw_area(axes: Axes, area: Area, segments: list[str]) -> None:
-    axes.patch.set(hatch="////", edgecolor=FAINT)
     span = [(area.start, area.addresses)]
     first, last = segments.index(area.alive[0]), segments.index(area.alive[-1])
     axes.broken_barh(span, (first, last + 1 - first), facecolor="white")
@@ -84,39 +84,25 @@ def _draw_area(axes: Axes, area: Area, segments: list[str]) -> None:
 
 
 def _draw_boxes(axes: Axes, row: int, activities: list[Activity], total: int) -> None:
-    for activity in activities:
-        cycles = activity.end - activity.start
-        # An outline would make a short job look longer than it is.
-        outlined = cycles > total / 100
-        axes.broken_barh(
-            [(activity.start, cycles)],
-            (row + 0.2, 0.6),
-            facecolor=FILLS[3] if outlined else COLOURS[0],
-            edgecolor=INK if outlined else "white",
-            linewidth=0.4 if outlined else 0,
-        )
+    spans = [(activity.start, activity.end - activity.start) for activity in activities]
+    # Snapping to pixels would hide some short jobs, and an outline would lengthen them.
+    axes.broken_barh(spans, (row + 0.2, 0.6), facecolor=COLOURS[0], linewidth=0, snap=False)
+    ends = [start + cycles for start, cycles in spans if cycles > total / 100]
+    axes.vlines(ends, row + 0.2, row + 0.8, color="white", linewidth=0.5, snap=False)
 
 
 def _mark_segments(axes: Axes, model: CycleModel) -> None:
-    """Name each segment above its middle, on the lowest line that has room."""
-    taken: list[float] = []
+    """Name each segment above its middle, or further right if the name before is in the way."""
+    free = -1.0
     for segment in model.timing.segments:
         axes.axvline(segment.end, color=GREY, linewidth=0.5, linestyle=":")
         middle = (segment.start + segment.end) / 2 / model.minimum
         half = _LABEL_SHARE * (len(segment.name) + 1) / 2
-        line = next((n for n, end in enumerate(taken) if end <= middle - half), len(taken))
-        taken[line : line + 1] = [middle + half]
-        axes.annotate(
-            segment.name,
-            (middle, 1),
-            (0, 5 + 9 * line),
-            "axes fraction",
-            "offset points",
-            {"arrowstyle": "-", "color": GREY, "linewidth": 0.5, "shrinkA": 0, "shrinkB": 0},
-            ha="center",
-            va="bottom",
-            fontsize=_SMALL,
-        )
+        at = max(middle, free + half)
+        free = at + half
+        above: dict[str, Any] = {"transform": axes.transAxes, "clip_on": False}
+        axes.plot([middle, at], [1, 1.06], color=GREY, linewidth=0.5, **above)
+        axes.text(at, 1.07, segment.name, ha="center", va="bottom", fontsize=_SMALL, **above)
 
 
 def _label_rows(axes: Axes, left: list[str], right: list[str], right_title: str) -> None:

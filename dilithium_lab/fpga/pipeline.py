@@ -87,7 +87,6 @@ def pointwise(rates: Rates, module: str, operations: int) -> Stage:
 @dataclass(frozen=True)
 class Job:
     segment: str
-    name: str
     stages: tuple[Stage, ...]
     chance: float = 1.0
     """That it passes its checks."""
@@ -99,7 +98,6 @@ class Activity:
 
     module: str
     segment: str
-    job: str
     start: int
     end: int
 
@@ -146,12 +144,13 @@ def lay_out(jobs: Sequence[Job], rates: Rates) -> Timing:
 
 
 def _pass_through(job: Job, entry: int, activities: list[Activity]) -> int:
-    for stage in job.stages:
-        activities.append(
-            Activity(stage.module, job.segment, job.name, entry, entry + stage.cycles)
-        )
+    done = entry + sum(stage.latency for stage in job.stages) + _interval(job)
+    for position, stage in enumerate(job.stages):
+        # Keccak cannot absorb a polynomial before it has arrived.
+        start = done - stage.cycles if position and stage.module == KECCAK else entry
+        activities.append(Activity(stage.module, job.segment, start, start + stage.cycles))
         entry += stage.latency
-    return entry + _interval(job)
+    return done
 
 
 def _interval(job: Job) -> int:

@@ -1,7 +1,8 @@
 """A block RAM plan: where the allocator put each polynomial, and what follows from that."""
 
 from collections import Counter
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from itertools import groupby
 from math import ceil
 from typing import Any
@@ -196,16 +197,32 @@ def ram_plan(
         raise InputError(f"groups must be a whole number from 1 to {MAX_GROUPS}, not {groups!r}")
     for count in [groups] if groups else range(1, MAX_GROUPS + 1):
         problem = array_problem(p, program(p, operation), count)
-        needed = peak(_in_ram(problem)).bytes // ADDRESS_BYTES
-        if needed > count * RAM_DEPTH:
-            reason = f"it needs {needed:,} addresses at once, and they have {count * RAM_DEPTH:,}"
+        if reason := _shortage(_in_ram(problem), count):
             continue
-        try:
-            return RamPlan(p, operation, allocate(problem))
-        except DoesNotFit:
-            reason = f"no placement keeps each vector in one group and within {RAM_PORTS} ports"
+        # Any placement that fits will do, and the solver takes over a second to import.
+        for method in ("skyline", "auto"):
+            with suppress(DoesNotFit):
+                return RamPlan(p, operation, allocate(problem, method=method))
+        reason = f"no placement was found within the addresses and the {RAM_PORTS} ports of each"
     raise DoesNotFit(f"{problem.name} does not fit {RAMS_PER_GROUP * count} block RAMs: {reason}")
 
 
+def _shortage(problem: Problem, groups: int) -> str:
+    """Why so many groups cannot do, if counting shows it."""
+    addresses = peak(problem).bytes // ADDRESS_BYTES
+    if addresses > groups * RAM_DEPTH:
+        return f"it needs {addresses:,} addresses at once, and they have {groups * RAM_DEPTH:,}"
+    longest = max(problem.buffers, key=lambda buffer: buffer.size)
+    if longest.size > GROUP_BYTES:
+        return f"{longest.id} is longer than a group, and vectors are not split"
+    ids = {buffer.id for buffer in problem.buffers}
+    ports = max(len(ids.intersection(step.touches)) for step in problem.steps)
+    if ports > groups * RAM_PORTS:
+        return f"it needs {ports} ports at once, and they have {groups * RAM_PORTS}"
+    return ""
+
+
 def _in_ram(problem: Problem) -> Problem:
-    return Problem(tuple(b for b in problem.buffers if REGISTERS not in b.memories))
+    return replace(
+        problem, buffers=tuple(b for b in problem.buffers if REGISTERS not in b.memories)
+    )

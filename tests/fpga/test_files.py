@@ -7,7 +7,6 @@ from itertools import combinations
 import numpy as np
 import pytest
 from fpga.plans import plan
-from matplotlib.text import Text
 from support import need
 
 from allocator.errors import InputError
@@ -87,7 +86,7 @@ def test_no_label_of_a_picture_lies_on_another(operation):
         fpga.timeline(fpga.cycle_model("Dilithium5", operation)),
     ):
         texts = [text for axes in picture.figure.axes for text in axes.texts]
-        boxes = [Text.get_window_extent(text) for text in texts]
+        boxes = [text.get_window_extent() for text in texts]
         assert len(boxes) >= 5
         assert not any(one.overlaps(other) for one, other in combinations(boxes, 2))
 

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from dilithium_lab.spec import custom_parameters
 from fpga.plans import plan
 
 from allocator.errors import InputError
@@ -63,8 +64,10 @@ def test_the_key_the_ball_and_the_delay_lines_keep_their_addresses():
 def test_too_few_rams_are_refused_with_the_cause():
     with pytest.raises(DoesNotFit, match=r"6 block RAMs: it needs 2,870 addresses"):
         ram_plan("Dilithium5", "sign", groups=2)
-    with pytest.raises(DoesNotFit, match="within 2 ports"):
+    with pytest.raises(DoesNotFit, match="6 ports at once, and they have 4"):
         ram_plan("Dilithium2", "sign", groups=2)
+    with pytest.raises(DoesNotFit, match="longer than a group"):
+        ram_plan(custom_parameters(17, 2, 2, 39, 2**19, 261888, 80), "verify")
 
 
 def test_what_the_papers_two_ideas_save():
