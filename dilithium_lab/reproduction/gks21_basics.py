@@ -2,6 +2,7 @@
 
 from dilithium_lab.reproduction.papers import GKS21, KIB
 from dilithium_lab.reproduction.row import Row
+from dilithium_lab.spec.parameters import Parameters
 from dilithium_lab.tradeoffs.rejection import offline_storage, pass_rates
 
 
@@ -16,9 +17,20 @@ def rows() -> list[Row]:
             (5.9, 6.6, 4.3),
             lambda p: pass_rates(p).mean_attempts,
             "attempts",
+            _attempts_note,
         ),
         _offline(),
     ]
+
+
+def _attempts_note(p: Parameters, published: float) -> str:
+    rates = pass_rates(p)
+    if round(rates.mean_attempts, 1) == published:
+        return ""
+    return (
+        f"By formula, z passes with {rates.z**p.l:.3f}, r0 with {rates.r0**p.k:.3f} and the hints "
+        f"with {rates.hints:.3f}. The paper does not give its working."
+    )
 
 
 def _offline() -> Row:

@@ -1,0 +1,29 @@
+"""Reading figures off a plan."""
+
+from allocator.placement.bounds import peak
+from allocator.problem import Buffer
+from dilithium_lab.planning import OperationPlan
+from dilithium_lab.reproduction.papers import KIB
+
+
+def size_of(plan: OperationPlan, variable: str) -> int:
+    """The bytes of the largest arena variable of that name."""
+    label = plan.program.label(variable)
+    return max(buffer.size for buffer in plan.problem.buffers if buffer.label == label)
+
+
+def at_peak(plan: OperationPlan) -> list[Buffer]:
+    """The variables that are alive when the arena is fullest."""
+    alive = peak(plan.problem).ids
+    return [buffer for buffer in plan.problem.buffers if buffer.id in alive]
+
+
+def peak_in_words(plan: OperationPlan) -> str:
+    """Such as "47 polynomials and 96 B"."""
+    polynomials = sum(buffer.size // KIB for buffer in at_peak(plan))
+    return f"{polynomials} polynomials and {plan.arena_bytes - polynomials * KIB} B"
+
+
+def streaming_note(shortfall: float) -> str:
+    """Both papers count what streaming frees, and not what it needs."""
+    return f"Streaming y keeps a hash state alive at the peak, which takes back {shortfall:g} B."
