@@ -1,12 +1,12 @@
 import numpy as np
 import pytest
-from dilithium_lab.spec import custom_parameters
 from fpga.plans import plan
 
 from allocator.errors import InputError
 from allocator.placement import DoesNotFit
 from dilithium_lab.fpga import ram_plan
 from dilithium_lab.fpga.storage import POLYNOMIAL, RAM_DEPTH
+from dilithium_lab.spec import custom_parameters
 
 CASES = [(f"Dilithium{n}", op) for n in (2, 3, 5) for op in ("keygen", "sign", "verify")]
 
