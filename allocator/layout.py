@@ -1,7 +1,7 @@
 """What a placement means in memory: how much of each is used, its slots, and its peak."""
 
 from collections.abc import Iterable
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from allocator.placement import peak
 from allocator.placement.shapes import pieces_of
@@ -11,7 +11,8 @@ ARENA = ""
 """The name of the only memory of a problem that declares none."""
 
 
-class Slot(NamedTuple):
+@dataclass
+class Slot:
     """Bytes `start` to `stop` of a memory. Its buffers share bytes with no other slot's."""
 
     memory: str
@@ -41,7 +42,7 @@ def slots_of(buffers: Iterable[Buffer], placement: Placement) -> list[Slot]:
         if not slots or slots[-1].memory != home or slots[-1].stop <= start:
             slots.append(Slot(home, start, start, []))
         slots[-1].buffers.append(buffer)
-        slots[-1] = slots[-1]._replace(stop=max(slots[-1].stop, start + buffer.size))
+        slots[-1].stop = max(slots[-1].stop, start + buffer.size)
     return slots
 
 
@@ -65,14 +66,18 @@ def step_at(problem: Problem, moment: int) -> int | None:
 
 def lifetime(problem: Problem, buffer: Buffer) -> str:
     """A lifetime in words: lines of the program, counted from 1, or else moments."""
-    pieces = list(pieces_of(buffer))
-    if not pieces:
+    spans = [(buffer.lower, buffer.upper)]
+    if buffer.gaps:
+        spans = [(piece.lower, piece.upper) for piece in pieces_of(buffer)]
+    if not spans or buffer.lower == buffer.upper:
         return "never"
-    spans = [(piece.lower, piece.upper) for piece in pieces]
+    moments = ", ".join(f"[{lower}, {upper})" for lower, upper in spans)
+    if not problem.steps:
+        return moments
     ends = [(step_at(problem, lower), step_at(problem, upper - 1)) for lower, upper in spans]
     lines = [(a + 1, b + 1) for a, b in ends if a is not None and b is not None]
     if len(lines) < len(spans):
-        return ", ".join(f"[{lower}, {upper})" for lower, upper in spans)
+        return moments
     if len(lines) == 1 and lines[0][0] == lines[0][1]:
         return f"line {lines[0][0]}"
     return "lines " + ", ".join(f"{a}-{b}" if a < b else str(a) for a, b in lines)

@@ -25,7 +25,8 @@ _MAX_COLLISIONS = 10_000
 class Plan:
     """A problem with a placement that has passed the checker.
 
-    `about` holds the caller's own facts, in JSON's types. They are kept in plan.json.
+    `about` holds the caller's own facts, in JSON's types. They are kept in plan.json, and a
+    `title` among them heads the diagram in place of the problem's name.
     """
 
     def __init__(
@@ -120,11 +121,13 @@ class Plan:
         columns = [key for key in rows[0] if any(row[key] != "" for row in rows)] if rows else []
         return Table(columns, ([row[key] for key in columns] for row in rows))
 
-    def diagram(self) -> Picture:
+    def diagram(self, title: str | None = None) -> Picture:
         """Memory across and to scale, time downward, and a box for each lifetime."""
         from allocator.diagram import draw
 
-        return draw(self.problem, self.placement)
+        if title is None:
+            title = str(self.about.get("title", self.problem.name))
+        return draw(self.problem, self.placement, title)
 
     def header(self, prefix: str | None = None) -> str:
         """The text of arena.h. Its names start with `prefix`, or else with the problem's name."""

@@ -1,5 +1,6 @@
 """A plan in words, for the terminal and for Jupyter."""
 
+import re
 import textwrap
 from typing import TYPE_CHECKING
 
@@ -13,16 +14,13 @@ if TYPE_CHECKING:
     from allocator.plan import Plan
 
 _MAX_ROWS, _ROWS_OF_LONG_TABLE = 100, 20
-_MAX_NAMES = 24
-_LINE_WIDTH = 100
+_MAX_NAMES = 20
+_LINE_WIDTH, _HEADING = 100, 13
 
 
 def as_text(plan: "Plan") -> str:
     table, note = _variables(plan)
-    facts = [
-        textwrap.fill(printable(f"{name + ':':13}{text}"), _LINE_WIDTH, subsequent_indent=" " * 13)
-        for name, text in _facts(plan)
-    ]
+    facts = [_wrap(f"{name}:", printable(text)) for name, text in _facts(plan)]
     return "\n".join([printable(plan.problem.name), "", str(table), *note, "", *facts])
 
 
@@ -43,6 +41,15 @@ def describe_peak(problem: Problem) -> str:
     when = f"moment {moment}" if step is None else f"line {step + 1} ({problem.steps[step].text})"
     names = _some([f"{name} ({format_size(size)})" for name, size in alive.items()])
     return printable(f"{format_size(sum(alive.values()))} alive at {when}: {names or 'nothing'}")
+
+
+def _wrap(heading: str, text: str) -> str:
+    # A line may break only between the items of a list, so other spaces hide as NUL for a while.
+    text = re.sub(r"(?<![,;:]) ", "\0", text)
+    lines = textwrap.wrap(
+        text, _LINE_WIDTH - _HEADING, break_long_words=False, break_on_hyphens=False
+    )
+    return heading.ljust(_HEADING) + f"\n{' ' * _HEADING}".join(lines).replace("\0", " ")
 
 
 def _variables(plan: "Plan") -> tuple[Table, list[str]]:

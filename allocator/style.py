@@ -45,6 +45,7 @@ _SETTINGS = {
     "font.sans-serif": ["DejaVu Sans", "Verdana"],
     "font.size": FONT_SIZE,
     "text.color": INK,
+    "text.hinting": "no_hinting",  # Text is then as wide in a PNG as in a PDF.
     "axes.titlesize": FONT_SIZE + 1,
     "axes.titlelocation": "left",
     "axes.spines.top": False,

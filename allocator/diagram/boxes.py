@@ -17,6 +17,7 @@ RENAME = Pen(Layer.LINES, line=INK, width=0.8, dotted=True)
 DETAIL_COLOUR = "#444444"
 
 _DIVIDER = Pen(Layer.GUIDES, line="#00000030", width=0.4)
+_LARGE_SIZE = 9.0
 _NARROWEST_ELEMENT = 3.0
 _LONGEST_NAME = 48
 
@@ -54,10 +55,11 @@ def shorten(text: str, longest: int) -> str:
 
 def label_inside(box: Box, rect: Rect) -> Label | None:
     """The fullest label that fits."""
-    if min(rect.width, rect.height) >= LINE_HEIGHT * SMALL_SIZE:
+    if rect.width >= 4 * PADDING and rect.height >= LINE_HEIGHT * SMALL_SIZE:
         for label in _labels(box.buffer):
             width, height = label.extent
-            if width <= rect.width and height + 2 * PADDING * bool(label.below) <= rect.height:
+            air = 2 * PADDING * bool(label.below)
+            if width + air <= rect.width and height + air <= rect.height:
                 return label
     return None
 
@@ -107,12 +109,11 @@ def draw_label(canvas: Canvas, box: Box, rect: Rect, label: Label) -> Rect:
 
 def _labels(buffer: Buffer) -> Iterator[Label]:
     name, size = name_of(buffer), format_size(buffer.size)
-    if buffer.count > 1:
-        size = f"{buffer.count} × {format_size(buffer.size // buffer.count)}"
     if buffer.storage:
-        yield Label(name, LABEL_SIZE, (size, shorten(buffer.storage, _LONGEST_NAME)))
+        yield Label(name, _LARGE_SIZE, (size, shorten(buffer.storage, _LONGEST_NAME)))
+    yield Label(name, _LARGE_SIZE, (size,))
     yield Label(name, LABEL_SIZE, (size,))
-    yield Label(name, LABEL_SIZE, beside=f"  {size}")
+    yield Label(name, LABEL_SIZE, beside=f"   {size}")
     for upright in (False, True):
         yield Label(name, LABEL_SIZE, upright=upright)
         yield Label(name, SMALL_SIZE, upright=upright)

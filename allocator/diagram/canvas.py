@@ -28,6 +28,7 @@ _RISE, LINE_HEIGHT = 0.33, 1.2
 class Layer(IntEnum):
     STRIPES = auto()
     PEAK = auto()
+    FRAME = auto()
     BOXES = auto()
     GUIDES = auto()
     BACKINGS = auto()

@@ -9,7 +9,7 @@ from allocator.problem import Problem, Repeat, Step
 from allocator.style import GREY, INK
 
 _NUMBER_SIZE = 5.5
-_NUMBERS, _GUTTER, _INDENT = 12.0, 11.0, 9.0
+_NUMBERS, _GUTTER, _INDENT = 14.0, 10.0, 9.0
 _LONGEST_LINE = 90
 _LOOP = Pen(Layer.LINES, line=GREY, width=0.6)
 _RETRY = Pen(Layer.LINES, line=INK, width=0.9)
@@ -25,7 +25,7 @@ def draw_program(canvas: Canvas, problem: Problem, left: float, down: Scale) -> 
     ys = [(down[step.lower] + down[step.upper]) / 2 for step in steps]
     xs = [left + _indent(problem, step) for step in steps]
     for number, (step, x, y) in enumerate(zip(steps, xs, ys, strict=True), 1):
-        canvas.text(left + _NUMBERS - 3, y, str(number), _NUMBER_SIZE, align="right", colour=GREY)
+        canvas.text(left + _NUMBERS - 5, y, str(number), _NUMBER_SIZE, align="right", colour=GREY)
         canvas.text(x, y, _text(step), LABEL_SIZE, align="left")
     for repeat in problem.repeats:
         if not 0 <= repeat.first < repeat.last < len(steps):

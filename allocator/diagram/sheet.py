@@ -43,12 +43,12 @@ _CALLOUT_MARGIN = 90.0
 _LABELS_IN_A_CROWD = 150
 _STRIPE = Pen(Layer.STRIPES, fill="#f4f4f4")
 _AXIS = Pen(Layer.LINES, line=GREY)
-_FRAME = Pen(Layer.STRIPES, line="#bbbbbb", width=0.4)
+_FRAME = Pen(Layer.FRAME, line="#bbbbbb", width=0.4)
 _PEAK = Pen(Layer.PEAK, fill="#fbe3d8")
 _PEAK_EDGE = Pen(Layer.GUIDES, line=ACCENT, width=0.4)
 
 
-def draw(problem: Problem, placement: Placement) -> Picture:
+def draw(problem: Problem, placement: Placement, title: str) -> Picture:
     """The diagram of a placement."""
     canvas = Canvas()
     regions = regions_of(problem, placement)
@@ -66,7 +66,9 @@ def draw(problem: Problem, placement: Placement) -> Picture:
         canvas.rect(Rect(left, down[step.lower], right, down[step.upper]), _STRIPE)
     if boxes:
         _draw_peak(canvas, problem, down, left, right)
-    _draw_title(canvas, problem, placement, left)
+    _draw_title(
+        canvas, title, placement, left, -34 if problem.memories or not problem.steps else -26
+    )
     _draw_legend(canvas, problem, notes, left, arena.bottom + 24)
     return canvas.picture()
 
@@ -104,7 +106,8 @@ def _draw_variables(
         for box in draw_strip(canvas, strip, left, rects, regions, arena.height):
             rest.pop(box, None)
         right = left + strip.width
-        notes.append("On the right, the bracketed bytes magnified; grey is a larger variable.")
+        grey = "; grey is part of a larger variable" if strip.cuts(rects) else ""
+        notes.append(f"On the right, the bracketed bytes are magnified{grey}.")
     area = arena if strip else arena._replace(right=arena.right + _CALLOUT_MARGIN)
     callouts = draw_callouts(canvas, area, rest, rects.values(), rooms)
     if len(callouts) < len(rest):
@@ -163,8 +166,10 @@ def _draw_peak(canvas: Canvas, problem: Problem, down: Scale, left: float, right
     moment, load, _ = peak(problem)
     edges = list(down)
     top, bottom = down[moment], down[edges[bisect_right(edges, moment)]]
-    if step_at(problem, moment) is None:
+    if (number := step_at(problem, moment)) is None:
         left = 0
+    else:
+        top, bottom = down[problem.steps[number].lower], down[problem.steps[number].upper]
     canvas.rect(Rect(left, top, right, bottom), _PEAK)
     for y in (top, bottom):
         canvas.path([(left, y), (right, y)], _PEAK_EDGE)
@@ -174,11 +179,10 @@ def _draw_peak(canvas: Canvas, problem: Problem, down: Scale, left: float, right
     canvas.text(x + 7, y + 8, format_size(load), SMALL_SIZE, align="left", colour=ACCENT)
 
 
-def _draw_title(canvas: Canvas, problem: Problem, placement: Placement, left: float) -> None:
+def _draw_title(canvas: Canvas, title: str, placement: Placement, left: float, y: float) -> None:
     bound = format_size(placement.lower_bound_bytes)
     verdict = "optimal" if placement.optimal else f"lower bound {bound}"
-    y = -34 if problem.memories or not problem.steps else -26
-    name = shorten(problem.name, 60)
+    name = shorten(title, 60)
     canvas.text(left, y, name, 9, align="left", bold=True)
     x = left + text_width(name, 9, bold=True) + _GAP
     facts = f"arena {format_size(placement.arena_bytes)}, {verdict}"

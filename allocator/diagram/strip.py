@@ -1,7 +1,7 @@
 """The magnified strip: the bytes of the small variables again, widened until their names fit."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -38,6 +38,11 @@ class Strip:
     @property
     def width(self) -> float:
         return max(self.across.values())
+
+    def cuts(self, boxes: Iterable[Box]) -> bool:
+        """Whether one of `boxes` lies partly inside a window."""
+        others = set(boxes) - set(self.boxes)
+        return any(box.start < b and a < box.stop for box in others for a, b in self.windows)
 
 
 def make_strip(rects: Mapping[Box, Rect], unlabelled: Sequence[Box]) -> Strip | None:

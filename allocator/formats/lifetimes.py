@@ -29,6 +29,7 @@ _SPELLINGS = {
 }
 _FIELDS = {name: field for field, names in _SPELLINGS.items() for name in names}
 _REQUIRED = ("id", "lower", "upper", "size")
+_TOTALS = ("total", "totals", "sum")
 _SEPARATORS = ",;\t|"
 _LINES_SEARCHED = 200
 _GAP = re.compile(r"(-?\w+)-(-?\w+)(?:@(\w+):(\w+))?")
@@ -69,6 +70,9 @@ def parse_csv(text: str, name: str = "arena", memories: Sequence[Memory] = ()) -
         buffers.append(buffer)
     if not buffers:
         raise InputError("there are no rows under the header; add one for each buffer")
+    *others, last = buffers
+    if last.id.lower() in _TOTALS and len(others) > 1 and last.size == sum(b.size for b in others):
+        raise InputError(f"line {lines[last.id]}: this row adds up the others; delete or rename it")
     ids = unescape_ids(list(lines))
     buffers = [b if b.id == id else replace(b, id=id) for b, id in zip(buffers, ids, strict=True)]
     named = dict.fromkeys(memory for buffer in buffers for memory in buffer.memories)

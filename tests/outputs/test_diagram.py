@@ -1,4 +1,5 @@
 import re
+from collections import Counter
 from dataclasses import replace
 from xml.etree import ElementTree
 
@@ -10,8 +11,9 @@ from matplotlib.patches import PathPatch
 from matplotlib.text import Text
 from outputs.samples import awkward, scattered, signer
 
+import dilithium_lab as lab
 from allocator.diagram.boxes import fill_of
-from allocator.plan import allocate
+from allocator.plan import Plan, allocate
 from allocator.problem import Buffer, Gap, Memory, Problem
 
 
@@ -73,6 +75,30 @@ def test_each_variable_is_named_and_no_label_is_clipped_or_on_another(problem):
     picture = diagram(problem)
     assert {buffer.label or buffer.id for buffer in problem.buffers} <= set(words(picture))
     assert faults(picture) == []
+
+
+@pytest.mark.parametrize(
+    ("operation", "choices"),
+    [
+        ("keygen", {}),
+        ("sign", {}),
+        ("verify", {}),
+        ("sign", {"strategy": "reference"}),
+        ("sign", {"options": {"window": 32, "rows": 1, "keep": 0}}),
+    ],
+)
+def test_real_plans_are_legible(operation, choices):
+    plan = lab.plan("ML-DSA-65", operation, **choices)
+    picture = plan.diagram()
+    names = Counter(buffer.label for buffer in plan.problem.buffers)
+    assert names <= Counter(words(picture))
+    assert faults(picture) == []
+
+
+def test_a_title_stays_with_the_plan():
+    plan = allocate(gapped())
+    assert "Mine" in words(plan.diagram("Mine"))
+    assert "Kept" in words(Plan(plan.problem, plan.placement, {"title": "Kept"}).diagram())
 
 
 def test_a_label_on_another_would_be_noticed():

@@ -73,13 +73,14 @@ def test_a_bad_row_is_named_by_its_line(row, cause):
         ("", "no header"),
         ("a,0,1,8\n", "no header"),
         ("id,lower,upper,size\n", "no rows"),
+        (CLEAN + "Total,2,13,1056\n", "line 4: this row adds up"),
         ("id,lower,size\n", "add upper or end"),
         ("id,lower,upper,end,size\n", "keep one"),
         ("id,lower,upper,size,alignmnet\n", "name it 'alignment'"),
         ("id,lower,upper,size (KiB)\n", "name it 'size'"),
     ],
 )
-def test_a_bad_header(text, cause):
+def test_a_bad_table(text, cause):
     with pytest.raises(InputError, match=cause):
         parse_csv(text)
 
