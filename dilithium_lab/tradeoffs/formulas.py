@@ -29,8 +29,7 @@ Terms = tuple[int, int, int, int]
 _SIZES = range(2, 33)
 # Large, so that whatever an option keeps or caches is only a part of its vector.
 _LOW, _HIGH = 17, 29
-_SMALL = range(2, 10)
-_CHECKED = [*product(_SMALL, (2, 3, 5, 8)), (4, 4), (5, 4), (8, 7), (13, 11), (32, 32)]
+_FAR = [(13, 11), (32, 32)]
 
 
 def arena_formula(
@@ -43,7 +42,7 @@ def arena_formula(
 ) -> sympy.Expr:
     """The bytes of `plan`'s arena, for sets like this one with any k and l from 2 to 32.
 
-    Where an option such as keep=3 makes it hold only from some k on, the result is a Piecewise.
+    Where an option such as keep=3 makes it hold only from some k or l on, it is a Piecewise.
     """
     p = parameters(parameter_set)
 
@@ -51,7 +50,10 @@ def arena_formula(
         shaped = replace(p, k=shape[0], l=shape[1])
         return plan(shaped, operation, strategy, options, secret_scratch=secret_scratch)
 
-    arenas = {(p.k, p.l): planned((p.k, p.l)).arena_bytes} | _arenas(planned, _CHECKED)
+    own = planned((p.k, p.l))
+    # An option counts up to the set's own k or l, so the special cases lie no further out.
+    near = product(_SIZES[: max(7, p.k + 1)], _SIZES[: max(7, p.l + 1)])
+    arenas = {(p.k, p.l): own.arena_bytes} | _arenas(planned, [*near, *_FAR])
     corners = [_loads(planned(shape).problem) for shape in product((_LOW, _HIGH), (_LOW, _HIGH))]
     groups = set(corners[0]).intersection(*corners)
     loads = {_fit(*(corner[group] for corner in corners)) for group in groups}
@@ -61,13 +63,19 @@ def arena_formula(
     wrong = [s for s, arena in arenas.items() if min(s) > 1 and arena != _at_most(peaks, s)]
     if not wrong:
         return formula
-    rows, columns = worst = max(wrong)
-    if rows >= _SMALL[-1]:
+    limits = [
+        (rows, columns)
+        for rows, columns in product(range(1, p.k + 2), range(1, p.l + 2))
+        if all(shape[0] <= rows or shape[1] <= columns for shape in wrong)
+    ]
+    if not limits:
+        worst = max(wrong)
         raise NegativeAnswer(
-            f"this arena is no simple formula: at k={rows}, l={columns} it takes {arenas[worst]} "
-            f"bytes, and its largest loads suggest {_at_most(peaks, worst)}; plan each set instead"
+            f"this arena is no simple formula: at (k, l) = {worst} it takes {arenas[worst]} bytes, "
+            f"and its largest loads suggest {_at_most(peaks, worst)}; plan each set instead"
         )
-    return sympy.Piecewise((formula, k > rows))
+    rows, columns = min(limits, key=sum)
+    return sympy.Piecewise((formula, (k > rows) & (l > columns)))
 
 
 def _arenas(planned: Callable[[Shape], OperationPlan], shapes: list[Shape]) -> dict[Shape, int]:

@@ -130,3 +130,26 @@ def test_the_comparison_marks_what_is_refused():
     assert rows["schoolbook"]["additions"] == 49 * 256
     svg = comparison_picture("ML-DSA-65").render("svg").decode()
     assert "ntt769" in svg and "ntt257" not in svg and "12,544" in svg
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["ML-DSA-44", "Dilithium2-r2"])
+def test_each_admissible_pair_gives_the_specs_bytes_after_a_rejection(name):
+    events = []
+    scheme = lab.scheme(name, observer=lambda event, _: events.append(event))
+    pk, sk = scheme.keygen(bytes(scheme.parameters.seed_bytes))
+    for message in map(bytes, range(100)):
+        events.clear()
+        signature = scheme.sign(sk, message, deterministic=True)
+        if events.count("rejected") == 1:
+            break
+    assert events.count("rejected") == 1
+    for_cs, for_ct = (
+        [row["multiplier"] for row in compare(name, product).records() if row["exact"]]
+        for product in ("cs", "ct0")
+    )
+    for ct in for_ct:
+        assert lab.plan(name, "verify", options={"ct": ct}).run(pk, message, signature)
+        for cs in for_cs:
+            plan = lab.plan(name, "sign", options={"cs": cs, "ct": ct})
+            assert plan.run(sk, message, deterministic=True) == signature, (cs, ct)

@@ -12,6 +12,7 @@ def like_ml_dsa_65(rows, columns):
     return lab.custom_parameters(rows, columns, 4, 49, 2**19, 261888, 55)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("operation", ["keygen", "sign", "verify"])
 @pytest.mark.parametrize("strategy", STRATEGIES)
 def test_a_formula_gives_the_arena_of_any_custom_set(strategy, operation):
@@ -33,12 +34,15 @@ def test_brs22_grows_by_a_packed_row_and_verifies_in_constant_memory():
     assert arena_formula("Dilithium3", "verify").is_Integer
 
 
-def test_a_formula_says_from_where_it_holds():
-    options = {"keep": 3}
-    formula = arena_formula("ML-DSA-65", "sign", options=options)
-    assert formula.subs({k: 2, l: 4}) is sympy.nan
-    planned = lab.plan(like_ml_dsa_65(11, 4), "sign", options=options)
-    assert formula.subs({k: 11, l: 4}) == planned.arena_bytes
+@pytest.mark.parametrize(
+    "operation, options, outside",
+    [("sign", {"keep": 3}, {k: 3, l: 9}), ("verify", {"vector_cache": 4}, {k: 15, l: 4})],
+)
+def test_a_formula_says_from_where_it_holds(operation, options, outside):
+    formula = arena_formula("ML-DSA-65", operation, options=options)
+    assert formula.subs(outside) is sympy.nan
+    planned = lab.plan(like_ml_dsa_65(11, 5), operation, options=options)
+    assert formula.subs({k: 11, l: 5}) == planned.arena_bytes
 
 
 def test_options_that_plan_refuses_are_refused():
