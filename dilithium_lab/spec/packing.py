@@ -39,7 +39,7 @@ def bit_unpack(data: bytes, top: int, bits: int) -> Poly:
     return top - simple_bit_unpack(data, bits).reshape(-1, N)
 
 
-def hint_bit_pack(p: Parameters, h: ArrayLike) -> bytes:
+def hint_bit_pack(p: Parameters, h: Poly) -> bytes:
     """Algorithm 20: the positions of the ones, zeros up to omega, and each row's running total."""
     positions = np.nonzero(h)[1].tolist()
     if len(positions) > p.omega:

@@ -12,5 +12,5 @@ Poly: TypeAlias = NDArray[np.int64]
 
 def reduce(r: ArrayLike, modulus: int = Q) -> Poly:
     """r mod `modulus`. numpy vectorizes division by a constant, but not the remainder."""
-    r = np.asarray(r, np.int64)
-    return r - r // modulus * modulus
+    values = np.asarray(r, np.int64)
+    return values - values // modulus * modulus

@@ -9,8 +9,8 @@ from dilithium_lab.spec.ring import Poly, reduce
 
 def centered(r: ArrayLike, modulus: int = Q) -> Poly:
     """r mod± `modulus`: the representative in (-modulus / 2, modulus / 2]."""
-    r = np.asarray(r, np.int64)
-    return r - (r + (modulus - 1) // 2) // modulus * modulus
+    values = np.asarray(r, np.int64)
+    return values - (values + (modulus - 1) // 2) // modulus * modulus
 
 
 def norm(f: ArrayLike) -> int:

@@ -1,6 +1,7 @@
 """Test vectors: known answers, ACVP, intermediate values and edge cases."""
 
 from dilithium_lab.vectors.acvp import acvp_files, answer_acvp
+from dilithium_lab.vectors.arena import arena_lines, compare_dumps
 from dilithium_lab.vectors.c_arrays import c_header
 from dilithium_lab.vectors.checking import check_files
 from dilithium_lab.vectors.edges import edge_cases, rejection_examples
@@ -12,8 +13,10 @@ from dilithium_lab.vectors.operations import operation_pairs
 __all__ = [
     "acvp_files",
     "answer_acvp",
+    "arena_lines",
     "c_header",
     "check_files",
+    "compare_dumps",
     "edge_cases",
     "kat_cases",
     "kat_req",

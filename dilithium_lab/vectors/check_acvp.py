@@ -10,7 +10,6 @@ from dilithium_lab.spec.scheme import Scheme
 from dilithium_lab.vectors.acvp import Question, questions
 from dilithium_lab.vectors.acvp_file import AcvpFile, Json
 from dilithium_lab.vectors.diagnosis import (
-    describe,
     difference,
     key_cause,
     refusal,
@@ -22,14 +21,15 @@ _OTHERS_SHOWN = 10
 
 
 def check_acvp(prompt: AcvpFile, response: AcvpFile) -> Report:
-    subjects: dict[str, None] = {}
+    sets: dict[str, None] = {}
+    modes: dict[str, None] = {}
     shown: list[str] = []
     cause, wrong = None, 0
     # A response may come in any order, so it waits on disk, with only an index in memory.
     with tempfile.TemporaryFile() as spool:
         index = _spool(response, spool)
         for question in questions(prompt):
-            subjects[f"{describe(question.parameters)} {question.mode}"] = None
+            sets[question.parameters.name] = modes[question.mode] = None
             offset = index.pop((question.set_index, str(question.fields["tcId"])), None)
             given: Json = {}
             if offset is not None:
@@ -41,7 +41,9 @@ def check_acvp(prompt: AcvpFile, response: AcvpFile) -> Report:
                 shown = [*shown, f"{_labelled(question)}, {problem}"][: 1 + _OTHERS_SHOWN]
     if index:
         shown.append(f"tcId {printable(next(iter(index))[1])} is answered, but was not asked")
-    summary = f"{response.name}: {', '.join(subjects)}: {prompt.count - wrong} of {prompt.count}"
+    summary = (
+        f"{response.name}: {', '.join([*sets, *modes])}: {prompt.count - wrong} of {prompt.count}"
+    )
     return Report(f"{summary} tests match", shown[0] if shown else None, cause, tuple(shown[1:]))
 
 

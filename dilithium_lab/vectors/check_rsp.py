@@ -1,7 +1,6 @@
 """Check a .rsp file: work out its set and signing mode, and name the first field that differs."""
 
 from itertools import chain
-from os.path import commonprefix
 
 from allocator.errors import InputError
 from dilithium_lab.spec.arguments import frame_message
@@ -57,10 +56,10 @@ def _likeliest_set(file: TextFile, title: str, record: kat.Record) -> Parameters
 
 
 def _likeness(found: kat.Record, expected: kat.Record) -> int:
-    """How far the signatures agree at either end, if further than chance would have it."""
-    ends = ([found.sm, expected.sm], [found.sm[::-1], expected.sm[::-1]])
-    agreed = sum(len(commonprefix(pair)) for pair in ends) - len(found.msg)
-    return agreed if agreed >= 16 else 0
+    """How many bytes of the signatures agree, if clearly more than chance would have it."""
+    length = len(expected.sm) - len(expected.msg)
+    agreed = sum(a == b for a, b in zip(found.sm, expected.sm[:length], strict=False))
+    return agreed if agreed > length // 8 else 0
 
 
 def _diagnose(

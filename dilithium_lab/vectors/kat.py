@@ -10,6 +10,7 @@ from allocator.errors import InputError
 from dilithium_lab.spec.parameters import Parameters, parameters
 from dilithium_lab.spec.scheme import scheme
 from dilithium_lab.vectors.cases import Cases, KeygenCase, VerifyCase, sign_case
+from dilithium_lab.vectors.progress import progress
 
 SEED_BYTES = 48
 MAX_COUNT = 10_000
@@ -80,7 +81,7 @@ def title(p: Parameters) -> str:
 
 def rsp_pieces(p: Parameters, count: int, randomized: bool) -> Iterator[str]:
     """A .rsp file, one record at a time."""
-    for request in requests(count):
+    for request in progress(requests(count), "record", count):
         heading = "" if request.count else f"# {title(p)}\n\n"
         yield f"{heading}{answer(p, request, randomized)}\n"
 
@@ -99,7 +100,7 @@ def kat_cases(name: str | Parameters, count: int = 100, *, randomized: bool = Fa
     """The records of `kat_rsp` with their randomness drawn, for a device that has no AES."""
     p = parameters(name)
     keygen, sign, verify = [], [], []
-    for request in requests(count):
+    for request in progress(requests(count), "record", count):
         label = f"count = {request.count}"
         xi, rnd = randomness(p, request.seed)
         pk, sk = scheme(p).keygen(xi)

@@ -97,9 +97,10 @@ def _from_pem(text: str) -> bytes:
     if "ENCRYPTED" in text:
         raise InputError("the key is encrypted; decrypt it first, as with `openssl pkey`")
     block = re.search(r"-----BEGIN [A-Z -]*KEY-----.*?-----END [A-Z -]*KEY-----", text, re.DOTALL)
+    lines = block[0].split("\n") if block else []
     try:
-        return PEM.decode("\n".join(filter(None, map(str.strip, block[0].split("\n")))))[0]  # type: ignore[index]
-    except (TypeError, ValueError):
+        return PEM.decode("\n".join(filter(None, map(str.strip, lines))))[0]
+    except ValueError:
         raise _NotAKey from None
 
 

@@ -11,7 +11,7 @@ import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import IO, TypeAlias
+from typing import IO, TypeAlias, cast
 
 from allocator.errors import InputError
 
@@ -80,7 +80,9 @@ def open_text(path: FilePath) -> Iterator[TextFile]:
     name = "standard input" if piped else repr(os.fspath(path))
     with ExitStack() as stack:
         try:
-            data: IO[bytes] = sys.stdin.buffer if piped else stack.enter_context(_open(path))
+            data: IO[bytes] = (
+                sys.stdin.buffer if piped else stack.enter_context(Path(path).open("rb"))
+            )
             if piped or not data.seekable():
                 copy = stack.enter_context(tempfile.TemporaryFile())
                 shutil.copyfileobj(data, copy)
@@ -91,14 +93,10 @@ def open_text(path: FilePath) -> Iterator[TextFile]:
             if magic == b"PK\x03\x04":
                 raise InputError(f"{name} is a zip archive; unpack it first")
             if magic.startswith(b"\x1f\x8b"):
-                data = stack.enter_context(gzip.open(data))  # type: ignore[assignment]
+                data = cast(IO[bytes], stack.enter_context(gzip.open(data)))
             file = TextFile(name, data)
         except OSError as error:
             raise InputError(f"cannot read {name}: {error.strerror or error}") from None
         except (EOFError, zlib.error):
             raise InputError(f"{name} is cut off or damaged at its start; copy it again") from None
         yield file
-
-
-def _open(path: FilePath) -> IO[bytes]:
-    return Path(path).open("rb")

@@ -1,5 +1,6 @@
 """Named values in the order in which they are computed: as text, JSON or C, and compared."""
 
+import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
@@ -94,6 +95,8 @@ class Steps:
         The log is a file of lines like those of `str(self)`, or (name, value) pairs. It may leave
         out any value. The pair ("attempt", 1) starts attempt 1.
         """
+        if isinstance(theirs, str | os.PathLike):
+            theirs = _file_pairs(theirs)
         given = self._read(theirs.items() if isinstance(theirs, Mapping) else theirs)
         compared, last = 0, None
         for step in self.steps:
@@ -124,13 +127,12 @@ class Steps:
             return "rejected, but it must be accepted"
         return None
 
-    def _read(self, theirs: FilePath | Iterable[tuple[str, Any]]) -> dict[_Key, Any]:
+    def _read(self, pairs: Iterable[tuple[str, Any]]) -> dict[_Key, Any]:
         numbered = {name: step.number is not None for step in self.steps for name, _ in step.rows()}
         final = {"signature": self.steps[-1].number} if self.unit == "attempt" else {}
         given: dict[_Key, Any] = {}
         number = None
-        pairs = theirs if isinstance(theirs, Iterable) and not isinstance(theirs, str) else None
-        for whole, value in _file_pairs(theirs) if pairs is None else pairs:  # type: ignore[arg-type]
+        for whole, value in pairs:
             if whole == self.unit:
                 if not str(value).isdecimal():
                     raise InputError(f"`{self.unit}` must be a whole number, not {value!r}")

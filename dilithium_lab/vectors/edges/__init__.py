@@ -15,7 +15,6 @@ LEAST_CAP = 821
 MAX_SEARCH = 1_000_000
 
 
-@lru_cache(maxsize=16)
 def edge_cases(name: str | Parameters, *, search: int = 1000, attempts: int = 100) -> Cases:
     """The edge cases of a standard set; the same on every run.
 
@@ -29,6 +28,11 @@ def edge_cases(name: str | Parameters, *, search: int = 1000, attempts: int = 10
         raise InputError(f"the search must be of 0 to {MAX_SEARCH} messages, not {search}")
     if not 1 <= attempts <= LEAST_CAP:
         raise InputError(f"the long run must have 1 to {LEAST_CAP} attempts, not {attempts}")
+    return _edge_cases(p, search, attempts)
+
+
+@lru_cache(maxsize=16)
+def _edge_cases(p: Parameters, search: int, attempts: int) -> Cases:
     keys = keygen_cases(p)
     signed = sign_cases(p, keys, search, attempts)
     honest = [
