@@ -7,7 +7,7 @@ from random import Random
 
 from allocator.placement import skyline
 from allocator.placement.best_fit import best_fit
-from allocator.placement.blocks import glue, unglue
+from allocator.placement.blocks import glue, round_up, unglue
 from allocator.placement.bounds import lower_bound
 from allocator.placement.clock import Clock
 from allocator.placement.colouring import place_in_slots
@@ -20,8 +20,7 @@ MAX_PIECES_FOR_CP_SAT = 3000
 # On larger parts, `auto` gets more from giving CP-SAT's time to the skyline search.
 _MAX_PIECES_WORTH_CP_SAT = 200
 _FIRST_NODES = 150
-_FIRST_CP_SAT_ROUND = 1
-_FIRST_CP_SAT_WORK = 0.25
+_CP_SAT_WORK = 0.125
 _ROUNDS_ONCE_IT_FITS = 3
 _MISSES_PER_ROUND = 3
 _REORDERINGS = 5
@@ -58,6 +57,7 @@ class _Arena:
             first_fit(by_size(sorted(part, key=position.__getitem__)), clock.overdue)
             for part in independent_parts(shape for shape in shapes if shape.pieces)
         ]
+        clock.report(self.height(), self.bound)
 
     def bases(self) -> Bases:
         return self.never_alive | {s: base for part in self.parts for s, base in part.items()}
@@ -72,12 +72,15 @@ class _Arena:
             fits = self.capacity is not None and self.height() <= self.capacity
             if self._finished() or round_number >= (_ROUNDS_ONCE_IT_FITS if fits else rounds):
                 return
-            self._bisect(round_number)
-            if not self._can_search_tallest():
+            promising = self._bisect(round_number)
+            if not skyline.within_reach(list(max(self.parts, key=height))):
                 return
-            if with_cp_sat and round_number >= _FIRST_CP_SAT_ROUND:
-                work = _FIRST_CP_SAT_WORK * 2 ** (round_number - _FIRST_CP_SAT_ROUND)
-                self.ask_cp_sat(work, _MAX_PIECES_WORTH_CP_SAT)
+            if with_cp_sat and not promising:
+                self.ask_cp_sat(inf, MAX_PIECES_FOR_CP_SAT)
+            elif with_cp_sat and round_number:
+                self.ask_cp_sat(_CP_SAT_WORK * 2**round_number, _MAX_PIECES_WORTH_CP_SAT)
+            if not promising:
+                return
 
     def ask_cp_sat(self, work: float, most_pieces: int) -> None:
         for part in self._taller_than(self.bound):
@@ -103,9 +106,6 @@ class _Arena:
         self.clock.report(self.height(), self.bound)
         hopeless = self.capacity is not None and self.bound > self.capacity
         return hopeless or self.height() == self.bound or self.clock.expired()
-
-    def _can_search_tallest(self) -> bool:
-        return all(skyline.within_reach(list(part)) for part in self._taller_than(self.bound)[:1])
 
     def _taller_than(self, target: int) -> list[Bases]:
         return sorted((part for part in self.parts if height(part) > target), key=height)[::-1]
@@ -137,39 +137,48 @@ class _Arena:
             bases = first_fit(sorted(bases, key=bases.__getitem__), self.clock.expired)
         yield bases
 
-    def _bisect(self, round_number: int) -> None:
-        """Aim at the bound, then at the capacity or at heights between the bound and the best."""
+    def _bisect(self, round_number: int) -> bool:
+        """Aim at the bound, then halfway from the last miss to the best, or at the capacity.
+
+        Returns whether a larger budget could do better.
+        """
         target = least = self.bound
         misses = 0
         while misses < _MISSES_PER_ROUND and not self._finished():
-            if not self._lower_to(target, round_number):
-                misses += self.bound <= target
-                least = target + self.unit
-            target = (least + self.height()) // 2
-            if self.capacity is not None and self.capacity < self.height():
+            # The first round ignores the capacity, so as to have a good best to show.
+            if round_number and self.capacity is not None and self.capacity < self.height():
                 target = self.capacity
             target -= target % self.unit
             if not least <= target < self.height():
-                return
+                break
+            if miss := self._lower_to(target, round_number):
+                misses += not miss.exhausted
+                least = target + self.unit
+            target = (least + self.height()) // 2
+        return misses > 0
 
-    def _lower_to(self, target: int, round_number: int) -> bool:
-        """Bring every part within `target`, or stop at the first that resists."""
+    def _lower_to(self, target: int, round_number: int) -> skyline.Attempt | None:
+        """Bring every part within `target`, or return the first attempt that fails."""
         for part in self._taller_than(target):
             attempt = self._fit(list(part), target, round_number)
-            if attempt.impossible:
+            if attempt.exhausted and all(shape.has_flat_bottom for shape in part):
                 self.bound = target + self.unit
             if attempt.bases is None:
-                return False
+                return attempt
             part.update(attempt.bases)
-        return True
+        return None
 
     def _fit(self, shapes: list[Shape], target: int, round_number: int) -> skyline.Attempt:
         """Try a few ways of gluing the shapes together, and then the shapes themselves."""
         nodes = _FIRST_NODES << round_number
+        if not skyline.within_reach(glue(shapes, self.random)):
+            return skyline.Attempt()
+        rounded = round_up(shapes, target) if round_number else shapes
         for trial in range(round_number + 1):
-            blocks = glue(shapes, self.random, chance=0.9 if trial % 2 else 1.0)
-            if len(blocks) == len(shapes) or not skyline.within_reach(blocks):
-                break
+            chance = 0.9 if trial % 3 == 2 else 1.0
+            blocks = glue(shapes if trial % 2 else rounded, self.random, chance)
+            if set(blocks) == set(shapes) or not skyline.within_reach(blocks):
+                continue
             share = 2 * len(blocks) + nodes // (round_number + 1)
             if bases := skyline.fit(blocks, target, share, self.random, self.clock).bases:
                 return skyline.Attempt(unglue(shapes, bases))

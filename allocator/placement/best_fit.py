@@ -1,7 +1,6 @@
 """Best fit, for problems too large to search: fill the lowest ledge with the longest shape.
 
-After Burke, Kendall and Whitwell, "A New Placement Heuristic for the Orthogonal Stock-Cutting
-Problem". Shapes count as full rectangles, and pins are ignored.
+Shapes count as full rectangles, and pins are ignored.
 """
 
 from bisect import bisect_left

@@ -8,7 +8,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from random import Random
 
-from allocator.placement.shapes import Bases, Piece, Shape
+from allocator.placement.bounds import lower_bound
+from allocator.placement.shapes import Bases, Piece, Shape, granule
 
 
 def glue(shapes: Sequence[Shape], random: Random, chance: float = 1.0) -> list[Shape]:
@@ -28,6 +29,21 @@ def glue(shapes: Sequence[Shape], random: Random, chance: float = 1.0) -> list[S
             return blocks + others
 
 
+def round_up(shapes: Sequence[Shape], capacity: int) -> Sequence[Shape]:
+    """Pad the rectangles to the largest power of two that the capacity leaves room for.
+
+    Sizes that nearly matched then do, and their tops are level.
+    """
+    roundest = shapes
+    finest = granule(shapes)
+    for power in range((finest & -finest).bit_length(), capacity.bit_length()):
+        padded = [_padded(shape, 1 << power) for shape in shapes]
+        if lower_bound(padded) > capacity:
+            break
+        roundest = padded
+    return roundest
+
+
 def unglue(shapes: Iterable[Shape], bases_of_blocks: Bases) -> Bases:
     offsets = {
         name: base + distance
@@ -35,6 +51,12 @@ def unglue(shapes: Iterable[Shape], bases_of_blocks: Bases) -> Bases:
         for name, distance in block.members.items()
     }
     return {shape: offsets[shape.name] - shape.members[shape.name] for shape in shapes}
+
+
+def _padded(shape: Shape, unit: int) -> Shape:
+    size = shape.size + -shape.size % unit
+    padded = replace(shape, size=size, pieces=[Piece(shape.lower, shape.upper, 0, size)])
+    return padded if len(shape.pieces) == 1 and padded.is_brick else shape
 
 
 def _stacked(bricks: list[Shape]) -> list[Shape]:

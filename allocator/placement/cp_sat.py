@@ -24,14 +24,15 @@ def pack(
     """The layout with the smallest total among `totals`. `work` is in CP-SAT's own unit."""
     model = _Model(shapes, banks, totals)
     model.forbid_overlap()
-    return model.solve(work, clock)
+    # A linear relaxation says little about overlap, and slows the proofs about fivefold.
+    return model.solve(work, clock, linear=False)
 
 
 def assign(
     shapes: Sequence[Shape], banks: Sequence[Bank], totals: range, work: float, clock: Clock
 ) -> Solution:
     """Only share the shapes out, as if each memory could be packed down to its peak load."""
-    return _Model(shapes, banks, totals).solve(work, clock)
+    return _Model(shapes, banks, totals).solve(work, clock, linear=True)
 
 
 class _Model:
@@ -103,11 +104,12 @@ class _Model:
         strides = self.model.new_int_var(0, self.most // stride, "")
         return stride * strides + shape.residue // self.unit
 
-    def solve(self, work: float, clock: Clock) -> Solution:
+    def solve(self, work: float, clock: Clock, linear: bool) -> Solution:
         solver = cp_model.CpSolver()
         # One worker, so that the answer repeats.
         solver.parameters.num_workers = 1
         solver.parameters.max_time_in_seconds = max(0.0, clock.left())
+        solver.parameters.linearization_level = int(linear)
         solver.parameters.catch_sigint_signal = False
         if work < inf:
             solver.parameters.max_deterministic_time = work

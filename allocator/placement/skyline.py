@@ -3,8 +3,7 @@
 At each node, one shape in a valley of the skyline is either put down there or refused, after which
 it must rest on some shape that is not yet placed. A branch ends when the floor of a section, plus
 the bytes that must still go on it, exceeds the capacity. That bound, and the splitting into
-independent parts, are from Moffitt, "MiniMalloc: A Lightweight Memory Allocator for
-Hardware-Accelerated Machine Learning".
+independent parts, are ideas of Google's MiniMalloc.
 
 Shapes that stand on a flat bottom can always be ordered from the bottom up, and for them a failed
 search is a proof. Windows and shifted renames can interlock, and then it is not.
@@ -31,11 +30,13 @@ MAX_SHAPES = 1000
 _MAX_CELLS = 2_000_000
 _FAR = 1 << 60
 _DEAD_ENDS_PER_RESTART = 30
+_SLACK_WORTH_AN_OPTION = 1 / 128
 
 
 class Attempt(NamedTuple):
     bases: Bases | None = None
-    impossible: bool = False
+    exhausted: bool = False
+    """Nothing is left to try. That is a proof if every shape has a flat bottom."""
 
 
 class _State(NamedTuple):
@@ -72,7 +73,7 @@ def fit(
         else:
             if found:
                 return Attempt(dict(zip(shapes, search.bases.tolist(), strict=True)))
-            return Attempt(impossible=all(shape.has_flat_bottom for shape in shapes))
+            return Attempt(exhausted=True)
     return Attempt()
 
 
@@ -114,7 +115,7 @@ class _Tables:
         kinds: dict[object, int] = {}
         keys = ((s.lower, s.upper, s.alignment) if s.is_brick else s for s in shapes)
         self.kind = np.array([kinds.setdefault(key, len(kinds)) for key in keys])
-        # All that lies below such a brick can move up by its size.
+        # If such a brick spans all that is left, it can go to the bottom and the rest move up.
         unit = lcm(*(shape.alignment for shape in shapes))
         movable = (self.pin < 0).all() and (top.max(axis=1) == self.size).all()
         self.sinks = np.array([movable and s.is_brick and s.size % unit == 0 for s in shapes])
@@ -229,16 +230,10 @@ class _Skyline:
         ready = free & (ground == lowest)
         if not ready.any():
             return int(np.where(free, lowest, _FAR).argmin()), False
-        spanning = ready & t.sinks & (t.length >= np.count_nonzero(state.load))
-        spanning &= self._spans_all(state) if spanning.any() else False
-        if spanning.any():
+        first, last = state.load.nonzero()[0][[0, -1]]
+        if (spanning := ready & t.sinks & (t.lower == first) & (t.upper > last)).any():
             return int(spanning.argmax()), True
         return self._favourite(ready, lowest, floor, slack), False
-
-    def _spans_all(self, state: _State) -> Flags:
-        first, last = state.load.nonzero()[0][[0, -1]]
-        spans: Flags = (self.tables.lower == first) & (self.tables.upper > last)
-        return spans
 
     def _lowest_bases(self, state: _State, free: Flags) -> Integers | None:
         """A lower bound on each base, or None if a refused shape could only fall back."""
@@ -261,7 +256,7 @@ class _Skyline:
         t = self.tables
         options = np.add.reduceat(ready[t.shape_by_section], t.section_starts, dtype=np.int64)
         level = np.where(options > 0, floor, _FAR)
-        freedom = options * (1 + slack / self.capacity * 128) / self.trouble
+        freedom = options * (1 + slack / (self.capacity * _SLACK_WORTH_AN_OPTION)) / self.trouble
         section = np.where(level == level.min(), freedom, np.inf).argmin()
         merit = self.rank
         if self.likes_level_tops:

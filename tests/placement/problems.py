@@ -1,6 +1,7 @@
 """Random small problems, and their optima by trying every offset."""
 
 from itertools import product
+from random import Random
 
 from allocator.errors import InputError
 from allocator.placement import validate
@@ -129,3 +130,32 @@ _MOMENTS = 64
 
 def _bits(held):
     return sum(1 << (address * _MOMENTS + moment) for moment, address in held)
+
+
+def tight_problem(random, count, height=64, alignments=(1,)):
+    """Fill the lowest ledge with a random rectangle, again and again, up to a level top.
+
+    Every moment has the same load, and without alignment `height` bytes are enough.
+    """
+    tops, buffers = [0] * max(4, count // 4), []
+    while (level := min(tops)) < height:
+        lower = upper = tops.index(level)
+        while upper < len(tops) and tops[upper] == level:
+            upper += 1
+        upper = random.randint(lower + 1, upper)
+        size = min(random.randint(1, height // 4), height - level)
+        tops[lower:upper] = [level + size] * (upper - lower)
+        buffers.append(Buffer(str(len(buffers)), lower, upper, size, random.choice(alignments)))
+    random.shuffle(buffers)
+    return Problem(tuple(buffers))
+
+
+def crowded_problem(count, alive):
+    """One buffer is born at each moment, and lives for up to `alive` of them."""
+    random = Random(count)
+    return Problem(
+        tuple(
+            Buffer(str(n), n, n + random.randint(1, alive), random.randint(1, 4096), 1 << n % 4)
+            for n in range(count)
+        )
+    )
