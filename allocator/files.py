@@ -8,7 +8,7 @@ import hashlib
 import json
 import os
 import secrets
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from allocator.errors import InputError
@@ -17,13 +17,16 @@ LEDGER = ".dilithium-lab.json"
 
 
 def write_files(
-    folder: str | os.PathLike[str], files: Mapping[str, str | bytes], *, prune: bool = False
+    folder: str | os.PathLike[str],
+    files: Mapping[str, str | bytes],
+    *,
+    prune: bool | Callable[[str], object] = False,
 ) -> list[Path]:
     """Write `files` (relative name to content) into `folder`, and return their paths.
 
     Nothing is written if one of them would replace a file that we did not write, or that has been
     edited since. With `prune`, our earlier files that are not among `files` are removed, for
-    folders that are used as a whole (`cc *.c`).
+    folders that are used as a whole (`cc *.c`); a function chooses them by name.
     """
     root = Path(folder)
     contents = {
@@ -33,7 +36,8 @@ def write_files(
         ledger = _read_ledger(root)
         for name, data in contents.items():
             _refuse_foreign(root / name, {*ledger.get(name, []), _digest(data)})
-        stale = [name for name in ledger if prune and name not in contents]
+        pruned = prune if callable(prune) else lambda _: prune
+        stale = [name for name in ledger if name not in contents and pruned(name)]
         for name in stale:
             _refuse_foreign(root / name, set(ledger[name]))
         _replace_all(root, contents, ledger)

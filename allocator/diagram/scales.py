@@ -18,7 +18,7 @@ Need = tuple[int, int, float]
 ROW = 10.5
 """The height of a line of the program."""
 _LOWEST_BOX = 9.5
-_PLAIN_HEIGHT, _MAX_HEIGHT = 420.0, 4800.0
+_LEAST_HEIGHT, _PLAIN_HEIGHT, _MAX_HEIGHT = 70.0, 420.0, 4800.0
 _CROWDED_HEIGHT = 900.0
 MAX_LABELS = 1000
 
@@ -93,7 +93,8 @@ def time_scale(boxes: Sequence[Box], steps: Sequence[Step]) -> tuple[Scale, bool
     unit = min(_PLAIN_HEIGHT, 3 * ROW * count) / (edges[-1] - edges[0])
     if all(unit * (upper - lower) >= _LOWEST_BOX for lower, upper in spans):
         return {edge: unit * (edge - edges[0]) for edge in edges}, True
-    scale = stretch(edges, [min(max(_PLAIN_HEIGHT / count, 2), ROW)] * count, needs)
+    gap = min(max(_PLAIN_HEIGHT / count, 2), max(ROW, _LEAST_HEIGHT / count))
+    scale = stretch(edges, [gap] * count, needs)
     shrink = min(_MAX_HEIGHT / scale[edges[-1]], 1)
     return {edge: y * shrink for edge, y in scale.items()}, False
 

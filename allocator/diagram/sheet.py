@@ -1,5 +1,6 @@
 """The whole diagram. Its origin is the top left corner of the arena."""
 
+import math
 from bisect import bisect_right
 from collections.abc import Mapping, Sequence
 from itertools import accumulate
@@ -9,10 +10,12 @@ from allocator.diagram.boxes import (
     OUTLINE,
     RENAME,
     SMALL_SIZE,
+    Label,
     draw_boxes,
     draw_label,
     fill_of,
     label_inside,
+    name_of,
     shorten,
 )
 from allocator.diagram.callouts import draw_callouts, hemmed_in
@@ -37,6 +40,7 @@ from allocator.style import ACCENT, GREY, Picture
 
 _WIDTH_WITH_PROGRAM, _WIDTH_ALONE, _MAX_WIDTH = 270.0, 400.0, 1400.0
 _WIDTH_PER_BOX = 16.0
+_SHARE_OF_NAMES, _MAX_AREA = 0.07, 5e6
 _GAP = 8.0
 _STRIP_GAP, _OVERHANG = 20.0, 13.0
 _CALLOUT_MARGIN = 90.0
@@ -54,7 +58,10 @@ def draw(problem: Problem, placement: Placement, title: str) -> Picture:
     regions = regions_of(problem, placement)
     boxes = boxes_of(problem, placement, regions)
     down, to_scale = time_scale(boxes, problem.steps)
-    arena = Rect(0, 0, _arena_width(problem, boxes), max(down.values()))
+    width = _arena_width(problem, boxes)
+    zoom = 1 if problem.steps else _zoom(boxes, width * max(down.values()))
+    down = {moment: zoom * y for moment, y in down.items()}
+    arena = Rect(0, 0, zoom * width, max(down.values()))
     unit = arena.width / (regions[-1].stop if regions else 1)
     rects = {box: box.rect(lambda address: unit * address, down) for box in boxes}
 
@@ -80,6 +87,14 @@ def _arena_width(problem: Problem, boxes: Sequence[Box]) -> float:
     # A few dozen variables must fit a page. With hundreds, the reader will zoom.
     crowding = min(len(boxes) / 200, 1.5) if len(boxes) > 100 else 0
     return min(max(least * max(crowding, 1), _WIDTH_PER_BOX * crowding * most_alive), _MAX_WIDTH)
+
+
+def _zoom(boxes: Sequence[Box], area: float) -> float:
+    """How much larger the page must be, if names are many or long, for them to leave it clear."""
+    if len(boxes) > MAX_LABELS:
+        return 1
+    names = sum(math.prod(Label(name_of(box.buffer), SMALL_SIZE).extent) for box in boxes)
+    return math.sqrt(max(min(names / _SHARE_OF_NAMES, _MAX_AREA) / area, 1))
 
 
 def _draw_variables(

@@ -5,7 +5,7 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pytest
-from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.backends.backend_agg import RendererAgg
 from matplotlib.colors import to_hex
 from matplotlib.patches import PathPatch
 from matplotlib.text import Text
@@ -30,7 +30,7 @@ def faults(picture):
     """Labels that leave the page or lie on another, by matplotlib's own measure."""
     figure = picture.figure
     figure.set_dpi(288)
-    renderer = FigureCanvasAgg(figure).get_renderer()
+    renderer = RendererAgg(1, 1, figure.dpi)
     texts = figure.findobj(Text)
     extents = [text.get_window_extent(renderer).padded(-2).extents for text in texts]
     left, bottom, right, top = np.array(extents).T
@@ -52,6 +52,11 @@ def banked():
     return Problem(tuple(buffers), memories=memories)
 
 
+def long_names():
+    buffers = scattered(500, 30).buffers
+    return Problem(tuple(replace(b, id=f"model/layer_{b.id}/conv2d:0") for b in buffers))
+
+
 def gapped():
     gaps = (Gap(2, 4), Gap(6, 8, (0, 16)))
     return Problem((Buffer("a", 0, 10, 64, gaps=gaps), Buffer("b", 2, 4, 64), Buffer("c", 6, 8, 8)))
@@ -67,6 +72,7 @@ def gapped():
         scattered(60, 15, seed=2),
         scattered(500),
         Problem((Buffer("long", 0, 10**15, 2**39), Buffer("brief", 5, 6, 1))),
+        pytest.param(long_names(), marks=pytest.mark.slow),
         pytest.param(scattered(500, 1), marks=pytest.mark.slow),
         pytest.param(scattered(500, 100), marks=pytest.mark.slow),
     ],
