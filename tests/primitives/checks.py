@@ -70,3 +70,19 @@ def windows(probe, fields, count, bits, offset, skew=1):
     result = unpack(b"".join(parts))
     assert (result % Q == ntt(offset - fields)).all()
     assert abs(result).max() < 16 * Q
+
+
+def constant_time(core, names):
+    """Zeros, ones and random bytes must all give one trace. Only SHAKE's lengths are public."""
+    from dilithium_lab.device.emulator import first_difference
+
+    secrets = [bytes(2048), b"\xff" * 2048, np.random.default_rng(3).bytes(2048)]
+    for name in names:
+        a, b = (136, 70) if name == "shake" else (1 if name.startswith("window") else 33, 2)
+        runs = []
+        for secret in secrets:
+            core(name, secret[:1024], struct.pack("<HH", 75, 75) + secret[1024:], a, b, trace=True)
+            runs.append(core.run)
+        for run in runs[1:]:
+            leak = first_difference(core.machine, runs[0], run)
+            assert leak is None, str(leak)

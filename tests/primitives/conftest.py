@@ -1,26 +1,25 @@
+from functools import cache
+
 import pytest
 from primitives import harness
 
 from dilithium_lab.device.targets import CORES
 
-
-def _slow(*values):
-    return pytest.param(values, marks=pytest.mark.slow, id=" ".join(values))
+_core = cache(harness.Core)
 
 
-@pytest.fixture(
-    scope="session",
-    params=[
-        *(pytest.param((target,), id=target) for target in CORES),
-        pytest.param(("gcc", "-O0"), id="gcc"),
-    ],
-)
+@pytest.fixture(params=CORES)
+def core(request):
+    """Calls a probe of the harness on each emulated core."""
+    return _core(request.param)
+
+
+@pytest.fixture(scope="session", params=[*CORES, "host"])
 def probe(request):
-    """Calls a probe of the harness, on each core and on the host."""
-    name, *flags = request.param
-    if name in CORES:
-        yield harness.core(name)
+    """Calls a probe of the harness on each emulated core, and on the host."""
+    if request.param in CORES:
+        yield _core(request.param)
     else:
-        host = harness.Host(name, *flags)
+        host = harness.Host("gcc", "-O0")
         yield host
         host.close()

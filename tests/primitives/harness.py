@@ -6,7 +6,6 @@ read, and two numbers.
 
 import struct
 import subprocess
-from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -61,6 +60,12 @@ for count, bits in WINDOWS:
         f"lab_ntt_window(work, {count}, a, in, {bits}, (int32_t)b, 1);"
     )
 
+# Compiling is most of these tests' time, so the usual build has each count and width only once.
+USUAL_WINDOWS = [(16, 20), (32, 18), (64, 3), (128, 4)]
+OTHER_WINDOWS = [window for window in WINDOWS if window not in USUAL_WINDOWS]
+USUAL = [name for name in PROBES if name not in {f"window_{c}_{b}" for c, b in OTHER_WINDOWS}]
+PROBES["leaky"] = "lab_i32 *f = work; f[1] = f[f[0] & 255];"
+
 _SERVER = """
 #include <stdio.h>
 #include <stdlib.h>
@@ -84,7 +89,7 @@ int main(void)
 """
 
 
-def sources(target, names=PROBES):
+def sources(target, names):
     probes = "".join(
         f"LAB_KERNEL void probe_{name}(void *work, const uint8_t *in, uint32_t a, uint32_t b)\n"
         f"{{\n(void)in, (void)a, (void)b;\n{PROBES[name]}\n}}\n"
@@ -95,13 +100,14 @@ def sources(target, names=PROBES):
 
 
 class Host:
-    def __init__(self, compiler, level):
+    def __init__(self, compiler, level, names=USUAL):
         need(compiler)
-        table = ", ".join(f"probe_{name}" for name in PROBES)
+        self.names = list(names)
+        table = ", ".join(f"probe_{name}" for name in names)
         self.folder = TemporaryDirectory()
         program = Path(self.folder.name) / "probes"
         flags = [*STRICT, level, "-fsanitize=address,undefined", "-fno-sanitize-recover=all"]
-        text = sources("portable")[library.C_FILE] + _SERVER % table
+        text = sources("portable", names)[library.C_FILE] + _SERVER % table
         subprocess.run(
             [compiler, *flags, "-xc", "-", "-o", program], input=text.encode(), check=True
         )
@@ -109,7 +115,7 @@ class Host:
 
     def __call__(self, probe, work, data=b"", a=0, b=0, *, skew=0, work_skew=4):
         head = struct.pack(
-            "7I", list(PROBES).index(probe), len(work), work_skew, len(data), skew, a, b
+            "7I", self.names.index(probe), len(work), work_skew, len(data), skew, a, b
         )
         self.process.stdin.write(head + work + data)
         self.process.stdin.flush()
@@ -123,7 +129,7 @@ class Host:
 
 
 class Core:
-    def __init__(self, target, flags=(), names=PROBES):
+    def __init__(self, target, flags=(), names=USUAL):
         need(toolchain.COMPILER, modules=["unicorn", "capstone", "elftools"])
         from dilithium_lab.device.emulator import Machine
 
@@ -138,8 +144,3 @@ class Core:
             source = self.machine.input(data or b"\0", misalign=skew)
             self.run = self.machine.call(f"probe_{probe}", out, source, a, b, trace=trace)
             return out.read()
-
-
-@cache
-def core(target):
-    return Core(target)

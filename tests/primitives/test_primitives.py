@@ -3,6 +3,7 @@ import pytest
 from primitives import checks, harness
 from primitives.checks import pack, polynomials, unpack
 
+from dilithium_lab.spec.ntt import ZETAS, ntt
 from dilithium_lab.spec.parameters import Q
 
 
@@ -58,8 +59,49 @@ def test_inverse_ntt(probe, bits, low, high):
         checks.inverse(probe, f, bits)
 
 
-@pytest.mark.parametrize(("count", "bits"), harness.WINDOWS)
+@pytest.mark.parametrize(("count", "bits"), harness.USUAL_WINDOWS)
 def test_windows_make_up_the_ntt(probe, count, bits):
     offsets = [2 ** (bits - 1), 2, 2**bits - 1, 0]
     for skew, (offset, f) in enumerate(zip(offsets, polynomials(0, 2**bits - 1), strict=False)):
         checks.windows(probe, f, count, bits, offset, skew)
+
+
+@pytest.mark.parametrize("index", range(16))
+def test_the_fold_survives_the_fields_that_its_quotient_estimates_worst(probe, index):
+    # Without a long multiply, a field counts as its top 16 bits times the weight's 16-bit ratio to
+    # q. Each field below pushes the error of that estimate one way, and its neighbour the other.
+    root = int(ZETAS[8 + index // 2]) * (-1) ** index
+    candidates = np.array([0, 15, 2**20 - 16, 2**20 - 1])
+    fields = np.zeros((16, 16), np.int64)
+    for j in range(16):
+        ratio = ((Q // 2 - pow(root, j, Q)) % Q - Q // 2) / Q
+        errors = candidates * ratio - (candidates >> 4) * round(ratio * 2**16) // 2**12
+        fields[j] = np.tile(candidates[[errors.argmin(), errors.argmax()]], 8)
+    result = unpack(probe("window_16_20", bytes(64), pack(fields.ravel(), 20), index, 2**19))
+    assert (result % Q == ntt(2**19 - fields.ravel())[16 * index :][:16]).all()
+
+
+def test_no_primitive_shows_its_data_in_its_timing(core):
+    checks.constant_time(core, [name for name in harness.USUAL if name != "mont_mul_0"])
+
+
+def test_no_routine_takes_much_stack(core):
+    limit = 140 if core.machine.core.name == "cortex-m0plus" else 100
+    for name in harness.USUAL:
+        if name.startswith(("keccak", "ntt", "inverse", "window")):
+            core(name, bytes(1024), bytes(640))
+            assert core.run.stack_bytes <= limit, name
+
+
+def test_no_primitive_needs_writable_globals_or_the_64_bit_multiply_routine(core):
+    assert core.machine.image.static_bytes == 0
+    assert not [name for name in core.machine.image.symbols if "__aeabi" in name]
+
+
+@pytest.mark.parametrize(
+    ("target", "name", "kind"),
+    [("cortex-m3", "mont_mul_0", "long multiply"), ("cortex-m0plus", "leaky", "address")],
+)
+def test_the_timing_check_catches_a_leak(target, name, kind):
+    with pytest.raises(AssertionError, match=kind):
+        checks.constant_time(harness.Core(target, names=[name]), [name])

@@ -22,7 +22,7 @@ _Half = tuple[int, int]
 
 
 class _Order(NamedTuple):
-    """The free choices in a round. Any values are correct; these came from a search for speed."""
+    """The free choices in a round. Any values are correct; these are fast and spill little."""
 
     rows: tuple[_Half, ...]  # Half rows, as (y, half).
     effects: tuple[_Half, ...]  # θ's effect on half a column, as (x, half).

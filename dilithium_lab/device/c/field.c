@@ -5,7 +5,7 @@
 /* 1/q modulo 2^32. */
 #define LAB_Q_INVERSE 58728449u
 
-/* 2^32 and 2^64 modulo q: lab_mont_mul by the first only reduces; by the second, it gives a 2^32. */
+/* 2^32 and 2^64 modulo q: lab_mont_mul(a, the first) is a, and with the second a 2^32. */
 #define LAB_MONT_ONE (-4186625)
 #define LAB_MONT_SQUARE 2365951
 

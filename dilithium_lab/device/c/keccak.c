@@ -32,8 +32,10 @@ LAB_INLINE uint64_t lab_rotate(uint64_t lane, unsigned n)
 
 LAB_INLINE uint64_t lab_parity(const uint8_t *a, unsigned x)
 {
-    return lab_host_lane(a, x) ^ lab_host_lane(a, x + 5) ^ lab_host_lane(a, x + 10) ^
-           lab_host_lane(a, x + 15) ^ lab_host_lane(a, x + 20);
+    uint64_t parity = lab_host_lane(a, x) ^ lab_host_lane(a, x + 5) ^ lab_host_lane(a, x + 10) ^
+                      lab_host_lane(a, x + 15) ^ lab_host_lane(a, x + 20);
+    LAB_FENCE();
+    return parity;
 }
 
 LAB_INLINE void lab_chi(uint8_t *row)
@@ -52,19 +54,21 @@ LAB_INLINE void lab_chi(uint8_t *row)
 #define LAB_KECCAK_MOVE(from, to, rotation) \
     next = lab_host_lane(a, to); \
     lab_set_host_lane(a, to, lab_rotate(lane ^ d[(from) % 5], rotation)); \
-    lane = next;
+    lane = next; \
+    LAB_FENCE();
 
 LAB_INLINE void lab_keccak_round(uint8_t *a, uint64_t constant)
 {
     uint64_t c0 = lab_parity(a, 0), c1 = lab_parity(a, 1), c2 = lab_parity(a, 2);
     uint64_t c3 = lab_parity(a, 3), c4 = lab_parity(a, 4);
-    uint64_t d[5], next, lane = lab_host_lane(a, 1);
+    uint64_t d[5], next, lane;
     d[0] = c4 ^ lab_rotate(c1, 1);
     d[1] = c0 ^ lab_rotate(c2, 1);
     d[2] = c1 ^ lab_rotate(c3, 1);
     d[3] = c2 ^ lab_rotate(c4, 1);
     d[4] = c3 ^ lab_rotate(c0, 1);
     lab_set_host_lane(a, 0, lab_host_lane(a, 0) ^ d[0]);
+    lane = lab_host_lane(a, 1);
     LAB_KECCAK_CYCLE
     for (unsigned y = 0; y < 5; y++)
         lab_chi(a + 40 * y);

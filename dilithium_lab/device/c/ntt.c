@@ -41,14 +41,14 @@ LAB_INLINE int32_t lab_times(int32_t a, const lab_factor *w)
     return lab_less_q(lab_wrap_mul(a, w->value), quotient);
 }
 
-/* A representative of a result of lab_times that fits in 23 or 24 bits; in 23, the one in [0, q). */
+/* A result of lab_times, moved to fit in 23 or 24 bits; for 23, into [0, q). */
 LAB_INLINE int32_t lab_fit_product(int32_t a, unsigned bits)
 {
     return bits == 24 ? a + LAB_Q : lab_add_q_if_negative(a);
 }
 
 /* targets: cortex-m0plus cortex-m3 */
-/* A representative of a result of lab_times that fits in 23 or 24 bits; in 23, the one in [0, q). */
+/* A result of lab_times, moved to fit in 23 or 24 bits; for 23, into [0, q). */
 LAB_INLINE int32_t lab_fit_product(int32_t a, unsigned bits)
 {
     return lab_fit(a, bits);
@@ -94,7 +94,7 @@ LAB_INLINE void lab_inverse_butterfly(int32_t *a, int32_t *b, const lab_factor *
 }
 
 /* Two layers of the inverse, on coefficients i + {0, 1, 2, 3} step. All results but the first, the
-   sum of all four, are below 4 q in size. That one reaches 256 q at step 4, and is reduced there. */
+   sum of all four, are below 4 q in size. That one is reduced at step 4, from up to 256 q. */
 LAB_INLINE void lab_inverse_four(void *f, unsigned bits, unsigned i, unsigned step,
                                  const lab_factor *parent, const lab_factor *children)
 {
