@@ -3,7 +3,7 @@
 import textwrap
 from collections.abc import Iterable
 
-from dilithium_lab.device import targets
+from dilithium_lab.device import small_tables, targets
 from dilithium_lab.spec.ntt import ZETAS
 from dilithium_lab.spec.parameters import Q
 
@@ -58,6 +58,7 @@ def definitions(target: str) -> list[str]:
             (_factor(value, short) for value in (scale, scale * _zeta(1))),
         ),
         *(_powers(count, short) for count in WINDOWS),
+        *small_tables.definitions(),
     ]
 
 
