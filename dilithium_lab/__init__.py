@@ -6,6 +6,9 @@ from allocator.errors import InputError, NegativeAnswer
 from allocator.lazy import lazy_attributes
 
 if TYPE_CHECKING:
+    from dilithium_lab.device.measure import measure
+    from dilithium_lab.exploring import explore
+    from dilithium_lab.exporting import export
     from dilithium_lab.planning import plan
     from dilithium_lab.reproduction import reproduce
     from dilithium_lab.spec.parameters import SETS, custom_parameters
@@ -16,6 +19,9 @@ __all__ = [
     "InputError",
     "NegativeAnswer",
     "custom_parameters",
+    "explore",
+    "export",
+    "measure",
     "plan",
     "reproduce",
     "scheme",
@@ -27,6 +33,9 @@ __getattr__, __dir__ = lazy_attributes(
     {
         "SETS": "spec.parameters",
         "custom_parameters": "spec.parameters",
+        "explore": "exploring",
+        "export": "exporting",
+        "measure": "device.measure",
         "plan": "planning",
         "reproduce": "reproduction",
         "scheme": "spec.scheme",

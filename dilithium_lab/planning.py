@@ -1,6 +1,8 @@
 """Plan one operation, and run it inside the planned arena."""
 
+import textwrap
 from collections.abc import Iterator, Mapping
+from dataclasses import asdict
 from functools import cached_property
 from typing import Any
 
@@ -10,13 +12,20 @@ from allocator.placement import place
 from allocator.program import Program, Run, lifetimes
 from allocator.program.run import TOO_MANY_ATTEMPTS, Snapshot
 from allocator.program.tree import Loop, Place, walk
+from allocator.sizes import parse_size
+from allocator.table import escape_html
+from dilithium_lab.device import targets
+from dilithium_lab.device.costs import CostModel, Estimate, NoCosts, cost_model
+from dilithium_lab.device.targets import DEFAULT_TARGET
 from dilithium_lab.kernels.hashing import Message
-from dilithium_lab.schedules.options import OPERATIONS, Options
+from dilithium_lab.schedules.options import OPERATIONS, Options, with_key_format
 from dilithium_lab.schedules.programs import Schedule, program
 from dilithium_lab.schedules.strategies import DEFAULT_STRATEGY, STRATEGIES, resolve
 from dilithium_lab.spec import arguments
 from dilithium_lab.spec.parameters import Parameters, parameters
 from dilithium_lab.spec.scheme import TooManyAttempts
+from dilithium_lab.tradeoffs.search import fastest_within, search
+from dilithium_lab.tradeoffs.space import Space
 
 
 class OperationPlan(allocator.Plan):
@@ -27,23 +36,26 @@ class OperationPlan(allocator.Plan):
         p: Parameters,
         operation: str,
         choices: Options,
+        model: CostModel | None = None,
         *,
         schedule: Schedule | None = None,
-        about: Mapping[str, Any] | None = None,
+        strategy: str | None = None,
     ) -> None:
         self.parameters = p
         self.operation = operation
         self._choices = choices
+        self._model = model or cost_model()
         self.program: Program = program(p, operation, choices, schedule)
         problem = lifetimes(self.program)
         facts = {
             "set": p.name,
             "operation": operation,
+            "strategy": strategy,
             "options": self.options,
             "caller_bytes": self._sizes(Place.INPUT, Place.OUTPUT),
             "flash_key_bytes": self.flash_key_bytes,
         }
-        super().__init__(problem, place(problem), facts | dict(about or {}))
+        super().__init__(problem, place(problem), facts)
 
     @property
     def options(self) -> dict[str, int | str]:
@@ -60,7 +72,41 @@ class OperationPlan(allocator.Plan):
         """The plan that makes the precomputed key material from a secret key."""
         if not self.flash_key_bytes:
             return None
-        return OperationPlan(self.parameters, "expand", self._choices)
+        return OperationPlan(self.parameters, "expand", self._choices, self._model)
+
+    def estimate(self, target: str | None = None) -> Estimate | None:
+        """Modelled RAM, flash and time; None if the plan uses a kernel that was never measured."""
+        model = self._model
+        if target is not None and targets.target(target) != model.target:
+            model = cost_model(target)
+        try:
+            return model.estimate(self.program, self.arena_bytes)
+        except NoCosts:
+            return None
+
+    def summary(self) -> dict[str, Any]:
+        estimate = self.estimate()
+        costs = {"target": self._model.target.name, **asdict(estimate)} if estimate else {}
+        return super().summary() | costs
+
+    def __str__(self) -> str:
+        notes = (textwrap.fill(note, 100, subsequent_indent=" " * 13) for note in self._notes())
+        return "\n".join([super().__str__(), *notes])
+
+    def _repr_html_(self) -> str:
+        return f"{super()._repr_html_()}<p>{'<br>'.join(map(escape_html, self._notes()))}</p>"
+
+    def _notes(self) -> Iterator[str]:
+        buffers = ", ".join(f"{id} {size:,} B" for id, size in self.about["caller_bytes"].items())
+        yield f"Caller's:    {buffers}; not counted"
+        if self.flash_key_bytes:
+            yield f"Key:         {self.flash_key_bytes:,} B precomputed, counted as flash"
+        if e := self.estimate():
+            yield (
+                f"Modelled:    {e.ram_bytes:,} B of RAM with the stack, {e.flash_bytes:,} B of flash "
+                f"and {e.instructions:,} instructions on {self._model.target.name}"
+            )
+        yield f"Options:     {' '.join(f'{key}={value}' for key, value in self.options.items())}"
 
     def run(self, *args: Any, **kwargs: Any) -> Any:
         """The scheme's arguments and result, computed inside the arena.
@@ -167,14 +213,32 @@ def plan(
     strategy: str | None = None,
     options: Mapping[str, object] | None = None,
     *,
+    ram: int | str | None = None,
+    flash: int | str | None = None,
+    target: str = DEFAULT_TARGET,
     secret_scratch: bool = False,
+    key_format: str | None = None,
+    costs: Mapping[str, float] | None = None,
     schedule: Schedule | None = None,
+    progress: bool = False,
 ) -> OperationPlan:
     """Plan an operation by a named strategy (`brs22` by default), with `options` laid over it.
 
+    With `ram` or `flash`, the fastest schedule that fits on `target` is chosen instead, among
+    those that have `options`; `DoesNotFit` gives the smallest. `costs` is as in `explore`.
     `secret_scratch` lets signing keep y in the signature buffer. `schedule` stands in for ours.
     """
     p, operation = parameters(parameter_set), choose("operation", operation, OPERATIONS)
-    strategy = choose("strategy", strategy or DEFAULT_STRATEGY, STRATEGIES)
-    choices = resolve(p, operation, strategy, options, secret_scratch=secret_scratch)
-    return OperationPlan(p, operation, choices, schedule=schedule, about={"strategy": strategy})
+    model = cost_model(target, costs)
+    options = with_key_format(options, key_format)
+    if ram is None and flash is None:
+        strategy = choose("strategy", strategy or DEFAULT_STRATEGY, STRATEGIES)
+        choices = resolve(p, operation, strategy, options, secret_scratch=secret_scratch)
+    elif strategy or schedule:
+        raise InputError("a budget chooses the schedule; give a strategy or a budget, not both")
+    else:
+        budget = None if ram is None else parse_size(ram)
+        space = Space.of(p, operation, options, secret_scratch=secret_scratch)
+        front = search(space, model, None if flash is None else parse_size(flash), progress)
+        choices = fastest_within(space, front, budget).options
+    return OperationPlan(p, operation, choices, model, schedule=schedule, strategy=strategy)

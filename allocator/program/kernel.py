@@ -6,7 +6,7 @@ from types import SimpleNamespace
 from typing import Any
 
 from allocator.program.index import RunTime, affine
-from allocator.program.recorder import Ref, Verdict, recorder, whole
+from allocator.program.recorder import Outcome, Ref, recorder, whole
 from allocator.program.source import ScheduleError, caller
 from allocator.program.storage import Array, Format
 from allocator.program.tree import Call, Place, Variable
@@ -117,7 +117,8 @@ class Kernel:
     def __repr__(self) -> str:
         return f"<kernel {self.name}({', '.join(self.passed)})>"
 
-    def __call__(self, *values: Any) -> Any:
+    def __call__(self, *values: Any) -> Ref:
+        """Record a call. Only a result, or a check's verdict, makes the return value of use."""
         block = recorder().block
         if len(values) != len(self.passed):
             raise ScheduleError(f"{self.name} takes ({', '.join(self.passed)})")
@@ -135,14 +136,14 @@ class Kernel:
             call.arguments["result"] = whole(self._result(call, known))
         self.check_regions(call)
         block.append(call)
-        if self.check:
-            return Verdict(call)
-        return Ref(call.arguments["result"]) if "result" in self.operands else None
+        if "result" in self.operands:
+            return Ref(call.arguments["result"])
+        return Outcome(call)
 
     def _bind(self, call: Call, name: str, role: Role, value: Any) -> Any:
         """Record one argument, and return its format or its constant value."""
         if isinstance(role, Access):
-            if not isinstance(value, Ref):
+            if type(value) is not Ref:
                 raise ScheduleError(f"{self.name} needs a variable as {name}")
             region = call.arguments[name] = value._region
             storage = region.format

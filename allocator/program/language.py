@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
 
 from allocator.program.index import Affine, Below, Counter
-from allocator.program.recorder import ACTIVE, Recorder, Ref, Verdict, recorder, region_of, whole
+from allocator.program.recorder import ACTIVE, Outcome, Recorder, Ref, recorder, region_of, whole
 from allocator.program.source import ScheduleError, caller
 from allocator.program.storage import Format
 from allocator.program.tree import (
@@ -117,19 +117,20 @@ def otherwise() -> Iterator[None]:
         yield
 
 
-def require(verdict: Verdict, reason: str, chance: float = 1.0) -> None:
+def require(verdict: Ref, reason: str, chance: float = 1.0) -> None:
     """Go on only if a check passes, which it does with probability `chance`.
 
     If it fails, the retry loop around it starts again; outside one, the program fails.
     """
     active = recorder()
-    if not isinstance(verdict, Verdict) or active.block[-1:] != [verdict.call]:
+    call = verdict._call if isinstance(verdict, Outcome) else None
+    if not call or not call.kernel.check or active.block[-1:] != [call]:
         raise ScheduleError("require() takes the call of a kernel that is declared as a check")
     if not reason or not 0 < chance <= 1:
         raise ScheduleError("require() needs a reason, and a chance above 0 and at most 1")
     if not all(isinstance(node, Loop) for node in active.open):
         raise ScheduleError("a check cannot lie inside when(); split the loop in two")
-    verdict.call.reason, verdict.call.chance = reason, chance
+    call.reason, call.chance = reason, chance
 
 
 def record(

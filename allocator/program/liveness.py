@@ -42,7 +42,7 @@ class Liveness:
 
     def moments(self) -> list[int]:
         """The variables that hold memory at each moment."""
-        alive = []
+        alive: list[int] = []
         for line in self.lines:
             first = second = line.live_in | line.live_out | line.reads | line.writes
             node = line.node

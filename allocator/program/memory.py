@@ -18,7 +18,7 @@ class ArenaError(Exception):
 
 
 class _Block:
-    def __init__(self, data: bytes) -> None:
+    def __init__(self, data: bytes | bytearray) -> None:
         self.data = bytearray(data)
         self.owner = np.full(len(data), _NOBODY, np.int32)
 

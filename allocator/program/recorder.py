@@ -80,13 +80,19 @@ class Ref(RunTime):
         assign(getattr(self, field), result)
 
 
-class Verdict(RunTime):
-    """What a check returns, to be passed to `require`."""
+class Outcome(Ref):
+    """What a kernel without a result returns. If it is a check, pass this to `require`."""
 
-    __slots__ = ("call",)
+    __slots__ = ("_call",)
+    _call: Call
 
     def __init__(self, call: Call) -> None:
-        self.call = call
+        object.__setattr__(self, "_call", call)
+
+    def __getattr__(self, field: str) -> Ref:
+        if field.startswith("__"):
+            raise AttributeError(field)
+        raise ScheduleError(f"{self._call.kernel.name} has no result to use as a variable")
 
 
 def _greatest_under_conditions(index: Affine) -> int:

@@ -189,7 +189,7 @@ class Run:
 
     def _call(self, call: Call, step: int) -> bool:
         try:
-            passed = all([self._apply(call, step, n) for n in range(call.elements or 1)])
+            passed = all(self._apply(call, step, n) for n in range(call.elements or 1))
         except (ArenaError, OverflowError) as error:
             text = self._problem.steps[step].text
             raise ArenaError(f"{call.source}: at `{text}`, {error}") from None

@@ -1,8 +1,9 @@
 from pathlib import Path
+from typing import Any
 
 import click
 
-from dilithium_lab.cli._choices import options_option, secret_scratch_option, strategy_option
+from dilithium_lab.cli._choices import plan_options
 from dilithium_lab.cli._shared import (
     format_option,
     json_option,
@@ -15,31 +16,21 @@ from dilithium_lab.cli._shared import (
 @click.command("plan")
 @click.argument("parameter_set", metavar="SET")
 @click.argument("operation", metavar="OP")
-@strategy_option
-@options_option
-@secret_scratch_option
+@plan_options
 @out_option
 @format_option
 @json_option
-def command(
-    parameter_set: str,
-    operation: str,
-    strategy: str | None,
-    options: dict[str, str],
-    secret_scratch: bool,
-    out: Path | None,
-    formats: tuple[str, ...],
-    as_json: bool,
-) -> None:
+def command(out: Path | None, formats: tuple[str, ...], as_json: bool, **choices: Any) -> None:
     """Lay out the arena of keygen, sign or verify.
 
     \b
     Example:
       dilithium-lab plan ML-DSA-65 sign --out build/
+      dilithium-lab plan ML-DSA-44 sign --ram 3KiB --target cortex-m0plus
     """
     from dilithium_lab.planning import plan
 
-    result = plan(parameter_set, operation, strategy, options, secret_scratch=secret_scratch)
+    result = plan(**choices, progress=True)
     if out:
         print_written(result.save(out, formats))
     if as_json:

@@ -1,7 +1,7 @@
 """A kernel with its compile-time constants filled in: one C function, and one entry of costs.
 
-The C twin of kernel `name` is the template `lab_name_twin` in `c/`. It takes the kernel's operands in
-their declared order, scratch and result included:
+The C twin of kernel `name` is the template `lab_name_twin` in `c/`. It takes the kernel's operands
+in their declared order, scratch and result included:
 
 - a variable is a pointer. If the kernel accepts a class of formats there, the format's `constants`
   follow it; if it accepts any format, the size does.

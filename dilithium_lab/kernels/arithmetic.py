@@ -26,14 +26,14 @@ from dilithium_lab.kernels.formats import (
 )
 from dilithium_lab.spec import ntt as transform
 from dilithium_lab.spec.parameters import N, Q
-from dilithium_lab.spec.ring import Poly
+from dilithium_lab.spec.ring import Poly, reduce
 
 _R = 2**32 % Q
 _R_INVERSE = pow(_R, -1, Q)
 
 
 def montgomery_product(a: Poly, b: Poly) -> Poly:
-    return a * b % Q * _R_INVERSE % Q
+    return reduce(reduce(a * b) * _R_INVERSE)
 
 
 def window_of(index: int, count: int) -> slice:

@@ -85,8 +85,6 @@ def read_options(p: Parameters, operation: str, given: Mapping[str, object]) -> 
 
     A key such as `sign.rows` concerns one operation only, and wins over a plain `rows`.
     """
-    if not isinstance(given, Mapping):
-        raise InputError("options must be a mapping, such as {'cs': 'kronecker'}")
     plain, scoped = {}, {}
     for text, value in given.items():
         scope, _, name = str(text).rpartition(".")
@@ -99,6 +97,16 @@ def read_options(p: Parameters, operation: str, given: Mapping[str, object]) -> 
     return {key: value for key, value in (plain | scoped).items() if key in KEYS_OF[operation]}
 
 
+def with_key_format(
+    given: Mapping[str, object] | None, key_format: str | None
+) -> Mapping[str, object]:
+    """`key_format` is an option, with an argument and a flag of its own."""
+    given = {} if given is None else given
+    if not isinstance(given, Mapping):
+        raise InputError("options must be a mapping, such as {'cs': 'kronecker'}")
+    return {**given, "key_format": key_format} if key_format else given
+
+
 def _value(p: Parameters, key: str, value: Any) -> Any:
     if key in ("cs", "ct"):
         return multiplier(value)
@@ -109,7 +117,8 @@ def _value(p: Parameters, key: str, value: Any) -> Any:
     found = (by_name | {"all": counts[-1]}).get(str(value).strip().lower())
     if found is None:
         raise InputError(
-            f"{key} cannot be {value!r}; for {p.name} choose from {counts[0]} to {counts[-1]}, or all"
+            f"{key} cannot be {value!r}; "
+            f"for {p.name} choose from {counts[0]} to {counts[-1]}, or all"
         )
     return found
 
@@ -130,6 +139,14 @@ def conflict(options: Options) -> str | None:
     if o.t0_cache and not prepares(o.ct):
         return f"{o.ct.name} reads t0 from the key; set t0_cache to 0"
     return None
+
+
+def refuse_secret_scratch(y: object, *, allowed: bool) -> None:
+    if y == "signature" and not allowed:
+        raise InputError(
+            "y=signature lets other code see a secret in the signature buffer; "
+            "allow it with --secret-scratch (secret_scratch=True)"
+        )
 
 
 def prepares(method: Multiplier) -> bool:

@@ -27,9 +27,20 @@ LABELS = {
     **{f"{name}_hat": symbol for name, symbol in _HATS.items()},
     **{f"c{name}": f"c·{symbol}" for name, symbol in _SYMBOLS.items()},
     **{f"{name}_lanes": f"{symbol} lanes" for name, symbol in _SYMBOLS.items()},
-    "mu": "μ", "rho": "ρ", "sigma": "ρ′", "mask_seed": "ρ″", "c_tilde": "c̃", "seed": "ξ",
-    "message": "M", "attempt": "a", "stream": "XOF", "A_stream": "XOF", "transcript": "H",
-    "pk_hash": "H", "wide": "T", "work": "T",
+    "mu": "μ",
+    "rho": "ρ",
+    "sigma": "ρ′",
+    "mask_seed": "ρ″",
+    "c_tilde": "c̃",
+    "seed": "ξ",
+    "message": "M",
+    "attempt": "a",
+    "stream": "XOF",
+    "A_stream": "XOF",
+    "transcript": "H",
+    "pk_hash": "H",
+    "wide": "T",
+    "work": "T",
 }
 
 

@@ -5,7 +5,13 @@ from typing import Any
 
 from allocator.errors import InputError, choose
 from dilithium_lab.multipliers import Operands, multiplier
-from dilithium_lab.schedules.options import Options, conflict, prepares, read_options
+from dilithium_lab.schedules.options import (
+    Options,
+    conflict,
+    prepares,
+    read_options,
+    refuse_secret_scratch,
+)
 from dilithium_lab.spec.parameters import N, Parameters
 
 DEFAULT_STRATEGY = "brs22"
@@ -51,11 +57,7 @@ def resolve(
         base["y"] = "signature"
     own = read_options(p, operation, given or {})
     options = Options(**_give_way(base, own) | own)
-    if options.y == "signature" and not secret_scratch:
-        raise InputError(
-            "y=signature lets other code see a secret in the signature buffer; "
-            "allow it with --secret-scratch (secret_scratch=True)"
-        )
+    refuse_secret_scratch(options.y, allowed=secret_scratch)
     if reason := conflict(options):
         raise InputError(reason)
     return options

@@ -22,11 +22,12 @@ class _Operation(msgspec.Struct):
     function: _Identifier
     arena_bytes: Annotated[int, msgspec.Meta(ge=0)]
     options: dict[str, Any] = {}
+    flash_key_bytes: Annotated[int, msgspec.Meta(ge=0, le=1 << 22)] = 0
 
 
 class _Set(msgspec.Struct):
     name: str
-    operations: dict[Literal["keygen", "sign", "verify"], _Operation]
+    operations: dict[Literal["keygen", "expand", "sign", "verify"], _Operation]
     parameters: dict[str, Any] | None = None
 
 
@@ -38,7 +39,6 @@ class Manifest(msgspec.Struct):
     prefix: _Identifier
     target: str
     sets: list[_Set]
-    key_format: Literal["standard"] = "standard"
 
 
 class ExportedSet(Subject):
@@ -54,8 +54,19 @@ class ExportedSet(Subject):
         machine = self.machine
         with machine.scope():
             sig = machine.output(self.parameters.sig_bytes, name="sig")
-            m, key = machine.input(message, name="m"), machine.input(sk, name="sk")
+            m, key = machine.input(message, name="m"), machine.input(self._key(sk), name="sk")
             return self._call("sign", sig, m, m.size, None, 0, None, key)
+
+    def _key(self, sk: bytes) -> bytes:
+        """The secret key of the all-zero seed, in the format that the export signs with."""
+        entry, machine = self.entries["sign"], self.machine
+        if entry.options.get("key_format") == "seed":
+            return bytes(self.parameters.seed_bytes)
+        if "expand" not in self.entries:
+            return sk
+        with machine.scope():
+            expanded = machine.output(entry.flash_key_bytes, name="expanded")
+            return self._call("expand", expanded, machine.input(sk, name="sk")).outputs[0]
 
     def _context_and_key(self, key: Buffer) -> tuple[Argument, ...]:
         return None, 0, key
@@ -105,7 +116,9 @@ def exported_sets(machine: Machine, manifest: Manifest, limit: int) -> list[Subj
 
 def _entries(exported: _Set) -> dict[str, Entry]:
     return {
-        name: Entry(operation.function, operation.arena_bytes, operation.options)
+        name: Entry(
+            operation.function, operation.arena_bytes, operation.options, operation.flash_key_bytes
+        )
         for name, operation in exported.operations.items()
     }
 

@@ -18,6 +18,7 @@ class Entry:
     function: str
     arena_bytes: int = 0
     options: dict[str, Any] = field(default_factory=dict)
+    flash_key_bytes: int = 0
 
 
 class Outcome(NamedTuple):

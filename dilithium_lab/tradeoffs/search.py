@@ -1,0 +1,179 @@
+"""The Pareto front of RAM against time.
+
+The options make some 10^13 signers, so the search walks: from a few seeds, it tries the neighbours
+of each point that is on the front or close behind it, until none is left. Caches are then added as
+a knapsack. Only the points of the final front are allocated.
+"""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import product
+
+from tqdm import tqdm
+
+from allocator.errors import InputError
+from allocator.placement import DoesNotFit, place
+from allocator.program import lifetimes
+from dilithium_lab.device.costs import CostModel
+from dilithium_lab.multipliers import multiplier
+from dilithium_lab.schedules.options import Options, conflict
+from dilithium_lab.schedules.programs import program
+from dilithium_lab.tradeoffs.knapsack import with_caches, worth_caching
+from dilithium_lab.tradeoffs.points import Evaluator, Point, Staircase, pareto
+from dilithium_lab.tradeoffs.space import CACHES, Space
+
+RESOLUTION = 0.005
+"""A point is listed if it beats the one before by this share; the model is no finer than that."""
+
+_REMEMBERED = 32
+_fronts: dict[tuple[Space, CostModel, int | None], list[Point]] = {}
+
+
+def search(
+    space: Space, model: CostModel, flash: int | None = None, progress: bool = False
+) -> list[Point]:
+    """The front by rising RAM, among the schedules that take at most `flash` bytes of it."""
+    key = space, model, flash
+    if key not in _fronts:
+        if len(_fronts) == _REMEMBERED:
+            _fronts.clear()
+        label = f"{space.p.name} {space.operation}"
+        with tqdm(desc=label, unit=" schedules", leave=False, disable=not progress or None) as bar:
+            _fronts[key] = Search(Evaluator(space, model, bar.update), flash).front(RESOLUTION)
+    return _fronts[key]
+
+
+def fastest_within(space: Space, front: list[Point], ram: int | None) -> Point:
+    fitting = [point for point in front if ram is None or point.ram <= ram]
+    if fitting:
+        return fitting[-1]
+    way_out = ""
+    if "y" in space.values and "signature" not in space.values["y"]:
+        way_out = "; --secret-scratch allows less"
+    raise DoesNotFit(
+        f"{space.p.name} {space.operation} does not fit in {ram} bytes of RAM: "
+        f"the smallest schedule takes {front[0].ram}{way_out}"
+    )
+
+
+class Search:
+    def __init__(self, evaluate: Evaluator, flash: int | None = None, slack: float = 0.0) -> None:
+        self.evaluate, self.space, self.flash, self.slack = evaluate, evaluate.space, flash, slack
+        self._bases: dict[Options, Point] = {}
+        self._expanded: set[Options] = set()
+
+    def front(self, resolution: float) -> list[Point]:
+        for seed in self._seeds():
+            self._visit(seed)
+        if not self._bases:
+            first = self.space.nearest()
+            raise InputError(conflict(first) or "no schedule has these options; fix fewer of them")
+        self._reach_flash_limit()
+        self._walk()
+        return self._settle(self._add_caches(), resolution)
+
+    def _seeds(self) -> Iterator[Options]:
+        """Each number of rows kept, at its leanest and with whole polynomials."""
+        space, k, lanes = self.space, self.space.p.k, multiplier("lanes")
+        lean = {"w_bits": 23, "mask_seed": "recompute", "c": "recompute", "product_window": 16}
+        kinds = [
+            lean | {"window": 16, "cs": lanes, "ct": multiplier("schoolbook")},
+            lean | {"window": 64, "cs": lanes, "ct": lanes, "w_bits": 24, "w0": "compact"},
+            {"cs": lanes, "ct": lanes, "w_bits": 24, "product_window": 64, "order": "r0"},
+        ]
+        places = [{"y": "stream", "w1": "signature"}, {"y": "signature"}]
+        for kind, where, rows in product(kinds, places, range(k + 1)):
+            together = 1 if "window" in kind else max(rows, 1)
+            seed = space.normal(space.nearest(**kind, **where, keep=rows, rows=together))
+            if seed:
+                yield seed
+        if plain := space.normal(space.nearest(rows=k, keep=k, y="stored")):
+            yield plain
+
+    def _visit(self, options: Options) -> Point:
+        self._bases[options] = self.evaluate(options)
+        return self._bases[options]
+
+    def _fits(self, point: Point) -> bool:
+        return self.flash is None or point.flash <= self.flash
+
+    def _reach_flash_limit(self) -> None:
+        """Descend to the least flash, so that the walk has somewhere to start under a limit."""
+        if self.flash is None:
+            return
+        tried: set[Options] = set()
+        while True:
+            least = sorted(self._bases.values(), key=lambda point: point.flash)[:8]
+            fresh = [point.options for point in least if point.options not in tried]
+            if not fresh:
+                break
+            tried.update(fresh)
+            for options in fresh:
+                for neighbour in self.space.neighbours(options):
+                    self._visit(neighbour)
+        if not self._fits(least[0]):
+            raise DoesNotFit(
+                f"{self.space.p.name} {self.space.operation} does not fit in {self.flash} bytes of "
+                f"flash: the smallest schedule found takes {least[0].flash}"
+            )
+
+    def _walk(self) -> None:
+        while True:
+            fitting = list(filter(self._fits, self._bases.values()))
+            known = Staircase(fitting)
+            waiting = [point for point in known.front if point.options not in self._expanded]
+            waiting = waiting or [
+                point
+                for point in fitting
+                if point.options not in self._expanded
+                and point.instructions < known.time_within(point.ram) * (1 + self.slack)
+            ]
+            if not waiting:
+                return
+            # Neighbours on the front tend to improve each other away, so take them a few at a time.
+            for point in waiting[:: max(1, len(waiting) // 4)]:
+                self._expanded.add(point.options)
+                for neighbour in self.space.neighbours(point.options):
+                    self._visit(neighbour)
+
+    def _add_caches(self) -> list[Point]:
+        """The front with caches; some of its points are only predicted."""
+        bases = pareto(filter(self._fits, self._bases.values()))
+        known = Staircase(bases)
+        for base in [bases[-1], *self._rivals(bases[-1]), *reversed(bases[:-1])]:
+            if worth_caching(self.evaluate, base, known):
+                predicted = filter(self._fits, with_caches(self.evaluate, base, known))
+                known = Staircase([*known.front, *predicted])
+        return known.front
+
+    def _rivals(self, fastest: Point) -> Iterator[Point]:
+        """A multiplier that loses while it prepares its operands may win once they are cached."""
+        values = self.space.values
+        full = {key: max(values[key]) for key in CACHES if key in values}
+
+        def filled(options: Options) -> float:
+            caches = {key: full[key] for key in self.space.caches(options)}
+            return self.evaluate(replace(options, **caches)).instructions
+
+        best = fastest.options
+        while (rival := min([best, *self.space.neighbours(best)], key=filled)) is not best:
+            best = rival
+            yield self.evaluate(rival)
+
+    def _settle(self, points: list[Point], resolution: float) -> list[Point]:
+        """Replace predictions and peak loads by real programs and arenas, until the front is real."""
+        candidates = {point.options: point for point in points}
+        settled: set[Options] = set()
+        while True:
+            front = pareto(filter(self._fits, candidates.values()), resolution)
+            fresh = [point.options for point in front if point.options not in settled]
+            if not fresh:
+                return front
+            settled.update(fresh)
+            candidates |= {options: self._allocated(options) for options in fresh}
+
+    def _allocated(self, options: Options) -> Point:
+        point = self.evaluate(options)
+        problem = lifetimes(program(self.space.p, self.space.operation, options))
+        arena = place(problem).arena_bytes
+        return point._replace(ram=point.ram + arena - point.arena, arena=arena)
