@@ -4,9 +4,10 @@ import os
 from typing import TYPE_CHECKING, Any
 
 import click
+from click.core import ParameterSource
 
 from allocator.errors import InputError, NegativeAnswer, choose
-from dilithium_lab.cli._choices import options_option, secret_scratch_option, strategy_option
+from dilithium_lab.cli._choices import plan_options
 from dilithium_lab.cli._shared import json_option, print_json
 
 if TYPE_CHECKING:
@@ -22,9 +23,19 @@ _INPUTS = {
     "sign": ("key", *_FRAMING, "rnd"),
     "verify": ("key", *_FRAMING, "signature"),
 }
-_PLAN = ("strategy", "options", "secret_scratch", "at", "dump")
+_CHOICES = (
+    "strategy",
+    "options",
+    "ram",
+    "flash",
+    "target",
+    "secret_scratch",
+    "key_format",
+    "costs",
+)
+_PLAN = (*_CHOICES, "at", "dump")
 _SHOW = ("as_json", "c", "compare")
-_FLAG_NAMES = {"as_json": "json", "options": "option"}
+_FLAG_NAMES = {"as_json": "json", "options": "option", "costs": "cost"}
 
 Flags = dict[str, Any]
 
@@ -53,9 +64,7 @@ prefix_option = click.option(
 @prefix_option
 @click.option("--count", type=int, help="Cases of a single operation.  [default: 4]")
 @click.option("--multiplier", metavar="NAME", help="For cs, ct0 and ct1.  [default: ntt]")
-@strategy_option
-@options_option
-@secret_scratch_option
+@plan_options
 @click.option("--at", type=int, metavar="N", help="Show the plan's arena after step N only.")
 @click.option(
     "--dump", multiple=True, metavar="N=FILE", help="Compare the arena after step N; repeatable."
@@ -63,7 +72,7 @@ prefix_option = click.option(
 def steps(parameter_set: str, operation: str, prefix: str, **options: Any) -> None:
     """Print each intermediate value, or find the first of yours that differs.
 
-    OP is keygen, sign or verify. With --strategy, --option, --at or --dump, the values are the live
+    OP is keygen, sign or verify. With --at, --dump or any choice of `plan`, the values are the live
     bytes of that plan's arena. DATA is hexadecimal, or a file: raw, hexadecimal, PEM or DER.
 
     OP may also be a single operation, for pairs of input and output: ntt, inverse-ntt, sample-a,
@@ -82,7 +91,8 @@ def steps(parameter_set: str, operation: str, prefix: str, **options: Any) -> No
     from dilithium_lab.vectors.operations import OPERATIONS, PRODUCTS
 
     p, operation = parameters(parameter_set), choose("OP", operation, [*_INPUTS, *OPERATIONS])
-    flags = {k: v for k, v in options.items() if v is not False and v not in (None, (), {})}
+    source = click.get_current_context().get_parameter_source
+    flags = {k: v for k, v in options.items() if source(k) is not ParameterSource.DEFAULT}
     if operation in OPERATIONS:
         _allow(flags, operation, ("count", *_SHOW, *["multiplier"] * (operation in PRODUCTS)))
         count, method = flags.get("count", 4), flags.get("multiplier", "ntt")
@@ -166,8 +176,7 @@ def _show_arena(p: "Parameters", operation: str, flags: Flags) -> None:
 
     if "internal" in flags:
         raise InputError("a plan has no internal interface; give --mu in its place")
-    scratch = "secret_scratch" in flags
-    chosen = plan(p, operation, flags.get("strategy"), flags.get("options"), secret_scratch=scratch)
+    chosen = plan(p, operation, progress=True, **{k: flags[k] for k in _CHOICES if k in flags})
     arguments = _call(p, operation, flags)[1]
     if "sk" in arguments and chosen.options.get("key_format") == "seed":
         arguments["sk"] = read_key(p, flags.get("key", bytes(p.seed_bytes))).seed or arguments["sk"]

@@ -80,7 +80,7 @@ class _Scan:
             for start in self._elements(first, key):
                 test = {k: self._value(e, v) for k, e, v in self._members(start, "a test")}
                 if type(test.get("tcId")) not in (int, str):
-                    raise self._error("a test has no tcId")
+                    raise self._error("a test has no tcId, or one that is not a whole number")
                 self._place = f"after tcId {printable(str(test['tcId']))}"
                 fields[key] += 1
                 yield test

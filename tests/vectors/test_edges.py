@@ -97,7 +97,8 @@ def test_the_edge_set_catches(role, fault):
 @pytest.mark.parametrize("name", oracles.ML_DSA[1:])
 def test_the_larger_sets_catch_each_fault_that_they_can_reach(name):
     missed = [fault for role, fault in FAULTS if not catches(edge_cases(name), role, fault)]
-    assert missed == ["ct0 may equal its bound", "no check of ct0"]
+    # c * t0 cannot reach gamma2 here, and packing w1 at four bits wraps it modulo 16 anyway.
+    assert missed == ["ct0 may equal its bound", "no check of ct0", "UseHint does not wrap"]
 
 
 def test_each_invalid_signature_passes_once_its_one_check_is_gone():
