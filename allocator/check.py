@@ -101,7 +101,8 @@ def _memory_faults(problem: Problem, placement: Placement) -> Iterator[str]:
     names = [memory.name for memory in problem.memories]
     for buffer in problem.buffers:
         home = placement.memory_of.get(buffer.id)
-        if home not in (buffer.memories or names or [None]):
+        allowed = home in (buffer.memories or names) if names else home is None
+        if not allowed:
             yield f"{buffer.id!r} may not be in memory {home!r}"
     for step in problem.steps if problem.memories else ():
         touched = Counter(placement.memory_of.get(name) for name in set(step.touches))

@@ -1,5 +1,6 @@
 """Arena and time of `place`, beside first fit by size and omnimalloc, in one run.
 
+omnimalloc runs twice: with its default allocator, and with its exact search under our time limit.
 Every answer, the peer's too, must pass our checker. Times are CPU time of the whole process, and
 ours include validating the problem and checking the answer.
 
@@ -18,6 +19,7 @@ from pathlib import Path
 from random import Random
 
 import omnimalloc
+from omnimalloc.allocators import SupermallocAllocator
 
 from allocator.check import collisions
 from allocator.formats.lifetimes import read_csv
@@ -26,7 +28,8 @@ from allocator.problem import Buffer, Problem
 from allocator.table import Table
 
 MINIMALLOC = Path(__file__).resolve().parents[2] / "shared" / "baselines" / "minimalloc"
-PEERS = ("omni", "supermalloc")
+# Its threads try different orders, so it finds more with many, even on few cores.
+PEER_THREADS = 12
 
 Offsets = dict[str, int]
 
@@ -60,7 +63,7 @@ def ours(problem: Problem, method: str, capacity: int | None, time_limit: float)
         return dict(refusal.best.offsets)
 
 
-def theirs(problem: Problem, allocator: str) -> Offsets:
+def theirs(problem: Problem, allocator: SupermallocAllocator | None) -> Offsets:
     requests = [omnimalloc.Allocation(b.id, b.size, b.lower, b.upper) for b in problem.buffers]
     return {placed.id: placed.offset for placed in omnimalloc.allocate(requests, allocator)}
 
@@ -77,21 +80,22 @@ def measure(problem: Problem, allocate: Callable[[Problem], Offsets]) -> tuple[i
 def main() -> int:
     parser = argparse.ArgumentParser(description="Compare allocators on the same problems.")
     parser.add_argument("files", nargs="*", type=Path, metavar="CSV")
-    parser.add_argument("--time-limit", type=float, default=20, help="ours (default 20)")
+    parser.add_argument("--time-limit", type=float, default=5, help="for each search (default 5)")
     arguments = parser.parse_args()
     rows, misfits = [], []
     for name, problem, capacity in cases(arguments.files):
         print(f"{name}, {len(problem.buffers):,} buffers", file=sys.stderr)
         limits = {"capacity": capacity, "time_limit": arguments.time_limit}
         rivals = [partial(ours, method=method, **limits) for method in ("auto", "first-fit")]
-        rivals += [partial(theirs, allocator=peer) for peer in PEERS]
+        peers = None, SupermallocAllocator(timeout=arguments.time_limit, num_threads=PEER_THREADS)
+        rivals += [partial(theirs, allocator=peer) for peer in peers]
         results = [measure(problem, rival) for rival in rivals]
         load = max(peak(problem).bytes, 1)
         cells = [f"{arena / load:.3f} in {seconds:.2f} s" for arena, seconds in results]
         rows.append([name, len(problem.buffers), *cells])
         if capacity is not None and results[0][0] > capacity:
             misfits.append(name)
-    columns = ["problem", "buffers", "auto", "first-fit", *(f"omnimalloc {p}" for p in PEERS)]
+    columns = ["problem", "buffers", "auto", "first-fit", "omnimalloc", "its supermalloc"]
     print(Table(columns, rows, title="Arena ÷ peak load, and CPU time"))
     print(f"auto missed the capacity of {', '.join(misfits) or 'none'}.")
     return 1 if misfits else 0

@@ -25,6 +25,7 @@ _ROUNDS_ONCE_IT_FITS = 3
 _MISSES_PER_ROUND = 3
 _REORDERINGS = 5
 _MAX_SHAPES_TO_REORDER = 200
+_MAX_SHAPES_TO_GLUE = 5000
 
 
 def place_in_arena(
@@ -112,7 +113,7 @@ class _Arena:
 
     def _try_heuristics(self, part: Bases) -> None:
         heuristic = self._best_fits if len(part) > _MAX_SHAPES_TO_REORDER else self._first_fits
-        for order in (by_area(part), by_length(part)):
+        for order in (by_length(part), by_area(part)):
             if height(part) <= self.bound or self.clock.expired():
                 return
             for bases in heuristic(order):
@@ -171,7 +172,7 @@ class _Arena:
     def _fit(self, shapes: list[Shape], target: int, round_number: int) -> skyline.Attempt:
         """Try a few ways of gluing the shapes together, and then the shapes themselves."""
         nodes = _FIRST_NODES << round_number
-        if not skyline.within_reach(glue(shapes, self.random)):
+        if len(shapes) > _MAX_SHAPES_TO_GLUE or not skyline.within_reach(glue(shapes, self.random)):
             return skyline.Attempt()
         rounded = round_up(shapes, target) if round_number else shapes
         for trial in range(round_number + 1):

@@ -75,7 +75,7 @@ class _Model:
         before: cp_model.LinearExprT = 0
         for section in sorted(changes):
             load = self.model.new_int_var(0, self.most, "")
-            self.model.add(load == before + sum(changes[section]))
+            self.model.add(load == cp_model.LinearExpr.sum([before, *changes[section]]))
             self.model.add(load <= self.heights[number])
             before = load
 
