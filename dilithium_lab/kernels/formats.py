@@ -143,23 +143,24 @@ class Sparse(Format):
 
 
 class LaneTable(Format):
-    """bound + f[n] for each n, then bound - f[n] for the first 16, so that loads can pass the wrap.
+    """bound + f[n] for each n, then bound - f[n] for 32 bytes, so that loads can pass the wrap.
 
     Entries take one byte while 16 of them can be summed in one, and otherwise two.
     """
 
-    OVERLAP = 16
+    OVERLAP_BYTES = 32
 
     def __init__(self, bound: int) -> None:
         self.bound = bound
         bits = 8 if 16 * 2 * bound < 256 else 16
         self._dtype = f"<u{bits // 8}"
-        size = (N + self.OVERLAP) * bits // 8
+        self._overlap = 8 * self.OVERLAP_BYTES // bits
+        size = N * bits // 8 + self.OVERLAP_BYTES
         name = f"{bits}-bit lanes around {bound}"
         super().__init__(name, size, 4, f"uint{bits}_t", (bits, bound))
 
     def encode(self, value: Poly) -> bytes:
-        entries = self.bound + np.concatenate([value, -value[: self.OVERLAP]])
+        entries = self.bound + np.concatenate([value, -value[: self._overlap]])
         return entries.astype(self._dtype).tobytes()
 
     def decode(self, data: bytes) -> Poly:
@@ -201,23 +202,28 @@ POLY = Integers()
 SPECTRUM = Spectrum(32)
 
 
+@cache
 def packed_s(p: Parameters) -> Packed:
     return Packed(p.s_bits, p.eta)
 
 
+@cache
 def packed_t0(p: Parameters) -> Packed:
     return Packed(p.d, 2 ** (p.d - 1))
 
 
+@cache
 def packed_t1(p: Parameters) -> Packed:
     """SimpleBitPack of t1 is BitPack of -t1, which is the sign that verification wants."""
     return Packed(p.t1_bits, 0)
 
 
+@cache
 def packed_z(p: Parameters) -> Packed:
     return Packed(p.z_bits, p.z_offset)
 
 
+@cache
 def compact_low(p: Parameters) -> Low:
     """The narrowest format with room for w0 - c·s2."""
     return Low((p.gamma2 + p.tau * p.eta).bit_length() + 2)

@@ -6,6 +6,12 @@
 
 #define LAB_EACH(i, stride) LAB_UNROLL for (unsigned i = 0; i < (stride); i++)
 
+#if defined(__GNUC__)
+#define LAB_RARELY(condition) __builtin_expect(condition, 0)
+#else
+#define LAB_RARELY(condition) (condition)
+#endif
+
 LAB_INLINE uint32_t lab_ones(unsigned bits)
 {
     return ~(uint32_t)0 >> (32 - bits);
@@ -83,6 +89,17 @@ LAB_INLINE void lab_set_integer(void *f, unsigned i, unsigned bits, int32_t valu
         ((lab_i16 *)f)[i] = (int16_t)value;
     else
         ((lab_i32 *)f)[i] = value;
+}
+
+LAB_INLINE uint32_t lab_load_aligned(const lab_u32 *p)
+{
+    return lab_load32((const uint8_t *)p);
+}
+
+/* targets: cortex-m0plus */
+LAB_INLINE uint32_t lab_load_aligned(const lab_u32 *p)
+{
+    return *p;
 }
 
 LAB_INLINE void lab_store_aligned(uint8_t *p, uint32_t word)

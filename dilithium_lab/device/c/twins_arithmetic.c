@@ -65,24 +65,71 @@ LAB_INLINE void lab_narrow_twin(const void *f, unsigned bits, void *result)
     lab_convert_twin(f, 32, bits, result);
 }
 
-/* total + a b / 2^32, as a representative that fits in `bits` bits. */
-LAB_INLINE int32_t lab_add_product(int32_t total, unsigned bits, int32_t a, int32_t b, int secret)
+/* What a run of products keeps in registers. */
+typedef struct {
+    int32_t q, minus_q_inverse, zero;
+} lab_running;
+
+LAB_INLINE lab_running lab_start_running(void)
 {
-    total += lab_mont_mul(a, b, secret);
+    lab_running running;
+    running.q = lab_q(), running.zero = 0;
+    running.minus_q_inverse = lab_barrier((int32_t)(0u - LAB_Q_INVERSE));
+    return running;
+}
+
+/* total + a b / 2^32 modulo q, within the bounds of lab_mont_mul. */
+LAB_INLINE int32_t lab_mont_add(lab_running *running, int32_t total, int32_t a, int32_t b, int secret)
+{
+    (void)running;
+    return total + lab_mont_mul(a, b, secret);
+}
+
+/* targets: cortex-m3 cortex-m4 */
+/* By long multiplies, with the total as the upper word. The reduction clears the lower again. */
+LAB_INLINE int32_t lab_long_mont_add(lab_running *running, int32_t total, int32_t a, int32_t b)
+{
+    __asm__("smlal %0, %1, %2, %3\n mul %2, %0, %4\n smlal %0, %1, %2, %5"
+            : "+&r"(running->zero), "+&r"(total), "+&r"(a)
+            : "r"(b), "r"(running->minus_q_inverse), "r"(running->q));
+    return total;
+}
+
+/* targets: cortex-m4 */
+/* total + a b / 2^32 modulo q, within the bounds of lab_mont_mul. */
+LAB_INLINE int32_t lab_mont_add(lab_running *running, int32_t total, int32_t a, int32_t b, int secret)
+{
+    (void)secret;
+    return lab_long_mont_add(running, total, a, b);
+}
+
+/* targets: cortex-m3 */
+/* total + a b / 2^32 modulo q, within the bounds of lab_mont_mul. */
+LAB_INLINE int32_t lab_mont_add(lab_running *running, int32_t total, int32_t a, int32_t b, int secret)
+{
+    return secret ? total + lab_mont_mul(a, b, 1) : lab_long_mont_add(running, total, a, b);
+}
+
+/* total + a b / 2^32, as a representative that fits in `bits` bits. */
+LAB_INLINE int32_t lab_add_product(lab_running *running, int32_t total, unsigned bits, int32_t a,
+                                   int32_t b, int secret)
+{
+    total = lab_mont_add(running, total, a, b, secret);
     if (bits == 32)
         return total;
     /* The sum is at least -q, so rounding the quotient down leaves nothing negative. */
-    return bits == 24 ? lab_less_q(total, total >> 23) : lab_freeze(total);
+    return bits == 24 ? total - (total >> 23) * running->q : lab_freeze(total);
 }
 
 LAB_INLINE void lab_multiply_add_twin(uint8_t *total, unsigned bits, const uint8_t *a,
                                       unsigned a_bits, const uint8_t *v, unsigned v_bits, int secret)
 {
     const unsigned stride = LAB_STRIDE(bits, a_bits | v_bits);
+    lab_running running = lab_start_running();
     for (const uint8_t *end = total + 32 * bits; total != end; total += stride * bits / 8) {
         uint32_t pending = 0;
         LAB_EACH(i, stride) {
-            int32_t sum = lab_add_product(lab_unsigned_at(total, i, bits), bits,
+            int32_t sum = lab_add_product(&running, lab_unsigned_at(total, i, bits), bits,
                                           lab_unsigned_at(a, i, a_bits),
                                           lab_unsigned_at(v, i, v_bits), secret);
             lab_put(total, i, bits, &pending, (uint32_t)sum);

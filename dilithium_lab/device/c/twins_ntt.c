@@ -26,10 +26,11 @@ LAB_INLINE void lab_ntt_forward_twin(const void *f, unsigned bits, int32_t top, 
 LAB_INLINE void lab_ntt_multiply_twin(const void *f, unsigned bits, const uint8_t *c, unsigned c_bits,
                                       unsigned product_bits, lab_i32 *result, int secret)
 {
+    lab_running running = lab_start_running();
     (void)f, (void)product_bits;
     for (lab_i32 *p = result; p != result + 256; p += 4, c += 4 * c_bits / 8) {
         LAB_EACH(i, 4) {
-            p[i] = lab_mont_mul(p[i], lab_unsigned_at(c, i, c_bits), secret);
+            p[i] = lab_mont_add(&running, 0, p[i], lab_unsigned_at(c, i, c_bits), secret);
             LAB_FENCE();
         }
     }

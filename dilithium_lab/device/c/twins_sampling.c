@@ -25,28 +25,56 @@ LAB_INLINE int32_t lab_candidate(const uint8_t *p)
     return (int32_t)(lab_load32(p) & 0x7fffff);
 }
 
+/* A place in a polynomial: a pointer that moves, or at 23 bits an index. */
+typedef struct {
+    uint8_t *base;
+    unsigned index;
+} lab_place;
+
+LAB_INLINE lab_place lab_place_at(const void *f, unsigned i, unsigned bits)
+{
+    lab_place place;
+    place.base = (uint8_t *)f + (bits % 8 ? 0 : i * (bits / 8)), place.index = bits % 8 ? i : 0;
+    return place;
+}
+
+LAB_INLINE void lab_advance(lab_place *place, unsigned bits)
+{
+    if (bits % 8)
+        place->index++;
+    else
+        place->base += bits / 8;
+}
+
 /* Takes `count` entries of A from the stream, for entries `first` onward of `total`. It adds their
    products with v[0] onward, or with v_bits = 0 stores the entries themselves. */
 LAB_INLINE void lab_take_entries(void *total, unsigned bits, unsigned first, unsigned count,
                                  const void *v, unsigned v_bits, lab_shake *stream, int secret)
 {
+    lab_place to = lab_place_at(total, first, bits), from = lab_place_at(v, 0, v_bits);
     const uint8_t *cursor = lab_shake_cursor(stream);
-    for (unsigned n = 0; n != count;) {
+    for (size_t wanted = 3 * count; wanted;) {
         const uint8_t *stop = (const uint8_t *)stream + LAB_SHAKE128_RATE;
+        lab_running running;
         if (cursor == stop)
             cursor = lab_shake_next_block(stream);
         /* One test then ends the run, whether at the block's end or at the last entry. */
-        if ((size_t)(stop - cursor) > 3 * (count - n))
-            stop = cursor + 3 * (count - n);
+        if ((size_t)(stop - cursor) > wanted)
+            stop = cursor + wanted;
+        wanted -= (size_t)(stop - cursor);
+        running = lab_start_running();
         do {
             int32_t a = lab_candidate(cursor);
             cursor += 3;
-            if (a >= lab_q())
+            if (LAB_RARELY(a >= running.q)) {
+                wanted += 3;
                 continue;
+            }
             if (v_bits)
-                a = lab_add_product(lab_get(total, first + n, bits), bits, a, lab_get(v, n, v_bits),
-                                    secret);
-            lab_set(total, first + n++, bits, a);
+                a = lab_add_product(&running, lab_get(to.base, to.index, bits), bits, a,
+                                    lab_get(from.base, from.index, v_bits), secret);
+            lab_set(to.base, to.index, bits, a);
+            lab_advance(&to, bits), lab_advance(&from, v_bits);
         } while (cursor != stop);
     }
     lab_shake_seek(stream, cursor);
@@ -59,7 +87,7 @@ LAB_INLINE void lab_sample_entry_twin(void *entry, unsigned bits, const void *rh
     if (bits == 23)
         lab_clear(entry, 32 * bits);
     lab_start_entry_twin(rho, i, j, stream);
-    lab_take_entries(entry, bits, 0, 256, NULL, 0, stream, 0);
+    lab_take_entries(entry, bits, 0, 256, entry, 0, stream, 0);
 }
 
 LAB_INLINE void lab_multiply_add_entry_twin(void *total, unsigned bits, const void *rho, unsigned i,
@@ -73,10 +101,7 @@ LAB_INLINE void lab_multiply_add_entry_twin(void *total, unsigned bits, const vo
 LAB_INLINE void lab_multiply_add_window_twin(uint8_t *total, unsigned bits, void *stream,
                                              const void *v, unsigned count, unsigned index, int secret)
 {
-    if (bits == 23)
-        lab_take_entries(total, bits, index * count, count, v, 32, stream, secret);
-    else
-        lab_take_entries(total + index * (count * bits / 8), bits, 0, count, v, 32, stream, secret);
+    lab_take_entries(total, bits, index * count, count, v, 32, stream, secret);
 }
 
 /* FIPS 204, Algorithms 31 and 15. A coefficient's packed field is its half-byte, modulo 5 if eta
