@@ -11,7 +11,7 @@ typedef struct {
 /* The context_length which says that `data` is mu itself. */
 #define LAB_MESSAGE_IS_MU ((size_t)-1)
 
-#define LAB_SEED_BYTES 32
+#define LAB_SEED_BYTES 32u
 
 LAB_INLINE int lab_is_aligned(const void *p)
 {
