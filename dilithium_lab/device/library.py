@@ -7,15 +7,16 @@ lines. A definition whose first line is a marker such as
 
 serves those targets alone, and there replaces an unmarked one of the same name. A function that is
 only declared gets its body from `assembly`, and constant tables come from `tables`.
+Of a template's `LAB_CASE` lines, only those that can be reached are kept: see `cases`.
 """
 
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from importlib import resources
 
-from dilithium_lab.device import assembly, tables, targets
+from dilithium_lab.device import assembly, cases, tables, targets
 
 C_FILE = "library.c"
 
@@ -32,6 +33,10 @@ class _Definition:
     names: tuple[str, ...]
     targets: tuple[str, ...]
 
+    @cached_property
+    def code(self) -> str:
+        return _code(self.text)
+
 
 def link(target: str | targets.Target, wanted: str) -> dict[str, str]:
     """The library's part in a build of the C text `wanted`, as texts by file name.
@@ -41,21 +46,27 @@ def link(target: str | targets.Target, wanted: str) -> dict[str, str]:
     """
     target = targets.target(target).name
     library = _library(target)
+    live = cases.reachable(_code(wanted), lambda n: library[n].code if n in library else None)
     seen: set[_Definition] = set()
-    ordered: list[_Definition] = []
+    ordered: list[str] = []
 
     def visit(text: str) -> None:
         for name in _uses(text):
             definition = library.get(name)
             if definition and definition not in seen:
                 seen.add(definition)
-                visit(definition.text)
-                ordered.append(definition)
+                needed = _without_dead_cases(definition, live)
+                visit(needed)
+                ordered.append(needed)
 
     visit(wanted)
-    source = "\n\n".join([_INCLUDES, *(definition.text for definition in ordered)]) + "\n"
-    names = {name for definition in ordered for name in definition.names}
+    source = "\n\n".join([_INCLUDES, *ordered]) + "\n"
+    names = {name for definition in seen for name in definition.names}
     return {C_FILE: source, **assembly.files(target, names)}
+
+
+def _without_dead_cases(definition: _Definition, live: set[tuple[str, str]]) -> str:
+    return cases.prune(definition.text, lambda condition: (definition.names[0], condition) in live)
 
 
 @cache

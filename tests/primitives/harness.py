@@ -64,6 +64,11 @@ for count, bits in WINDOWS:
 USUAL_WINDOWS = [(16, 20), (32, 18), (64, 3), (128, 4)]
 OTHER_WINDOWS = [window for window in WINDOWS if window not in USUAL_WINDOWS]
 USUAL = [name for name in PROBES if name not in {f"window_{c}_{b}" for c, b in OTHER_WINDOWS}]
+# The Cortex-M3 has a second variant of these, for public data.
+TRANSFORMS = [name for name in USUAL if name.startswith(("ntt", "inverse", "window"))]
+PUBLIC = [f"{name}_public" for name in TRANSFORMS]
+for name in TRANSFORMS:
+    PROBES[f"{name}_public"] = PROBES[name].replace(", 1);", ", 0);")
 PROBES["leaky"] = "lab_i32 *f = work; f[1] = f[f[0] & 255];"
 
 _SERVER = """

@@ -1,7 +1,10 @@
+import re
+
 import pytest
 
 from allocator.errors import InputError
-from dilithium_lab.device import library, targets
+from dilithium_lab import export
+from dilithium_lab.device import cases, library, targets
 
 
 def test_only_what_is_used_is_linked_and_before_its_users():
@@ -23,6 +26,52 @@ def test_each_target_gets_one_variant(target):
     assert ("keccak_f.S" in files) == (target != "portable") == ("lab_round_constants" not in text)
     assert text.count("int32_t lab_mont_mul(") == 1
     assert "targets:" not in text
+
+
+@pytest.mark.parametrize(
+    ("wanted", "kept"),
+    [
+        ("lab_inverse_ntt(f, 24, 1);", ["24"]),
+        ("lab_inverse_ntt(f, 24, 1); lab_inverse_ntt(g(a, b), 23, 1);", ["23", "24"]),
+        ("lab_inverse_ntt_twin(f, 23, f, 1);", ["23"]),
+        ("lab_inverse_ntt(f, 24, 1); /* lab_inverse_ntt(f, 23, 1); */", ["24"]),
+        ("lab_inverse_ntt(f, 24 + 8, 1);", ["23", "24", "32"]),
+        ("lab_inverse_ntt(g(h(a, 24, 1)), 24, 1);", ["23", "24", "32"]),
+        ("lab_inverse_ntt(f, 24, 1); call = lab_inverse_ntt;", ["23", "24", "32"]),
+    ],
+)
+def test_a_case_is_left_out_only_if_no_call_can_reach_it(wanted, kept):
+    files = library.link("cortex-m0plus", wanted)
+    assert sorted(set(re.findall(r"lab_inverse_ntt_(\d+)", files[library.C_FILE]))) == kept
+    assert ("inverse_block.S" in files) == ("32" in kept)
+
+
+@pytest.mark.parametrize("change", ["", "n /= 2;", "n++;", "--n;", "g(&n);", "LAB_EACH(n, 2)"])
+def test_a_parameter_that_changes_rules_out_nothing(change):
+    code = {
+        "lab_outer": f"LAB_INLINE void lab_outer(int n) {{ {change} lab_inner(n); }}",
+        "lab_inner": "LAB_INLINE void lab_inner(int m)\n{\n    LAB_CASE(m == 1) g();\n}",
+    }
+    assert bool(cases.reachable("lab_outer(2);", code.get)) == bool(change)
+
+
+def test_a_window_links_its_own_weights_alone():
+    text = library.link("cortex-m4", "lab_ntt_window(out, 32, i, f, 20, 1, 1);")[library.C_FILE]
+    assert set(re.findall(r"lab_weights_\d+", text)) == {"lab_weights_32"}
+
+
+def test_an_m3_export_holds_the_transforms_for_its_kind_of_data_alone():
+    def code(operation):
+        files = export("ML-DSA-44", only=operation, target="cortex-m3").files
+        return "".join(text for name, text in files.items() if name.endswith((".c", ".S")))
+
+    verifier, signer = code("verify"), code("sign")
+    for constant_time in ("lab_quotient_limbs", "lab_ntt_block:"):
+        assert constant_time in signer
+        assert constant_time not in verifier
+    for public in ("lab_quotient_public", "lab_ntt_block_public:", "smull"):
+        assert public in verifier
+        assert public not in signer
 
 
 def test_an_unknown_target_is_refused():

@@ -6,6 +6,8 @@ from primitives.checks import pack, polynomials, unpack
 from dilithium_lab.spec.ntt import ZETAS, ntt
 from dilithium_lab.spec.parameters import Q
 
+_INVERSE_INPUTS = [(32, -16 * Q, 16 * Q), (24, 0, 2**24 - 1), (23, 0, 2**23 - 1)]
+
 
 @pytest.mark.parametrize("rate", [168, 136])
 def test_shake_equals_hashlib_in_pieces_of_any_size(probe, rate):
@@ -51,9 +53,7 @@ def test_ntt(probe):
         checks.forward(probe, f)
 
 
-@pytest.mark.parametrize(
-    ("bits", "low", "high"), [(32, -16 * Q, 16 * Q), (24, 0, 2**24 - 1), (23, 0, 2**23 - 1)]
-)
+@pytest.mark.parametrize(("bits", "low", "high"), _INVERSE_INPUTS)
 def test_inverse_ntt(probe, bits, low, high):
     for f in polynomials(low, high):
         checks.inverse(probe, f, bits)
@@ -81,6 +81,24 @@ def test_the_fold_survives_the_fields_that_its_quotient_estimates_worst(probe, i
     assert (result % Q == ntt(2**19 - fields.ravel())[16 * index :][:16]).all()
 
 
+def test_the_m3s_public_transforms_are_right_and_faster():
+    core = harness.Core("cortex-m3", names=harness.TRANSFORMS + harness.PUBLIC)
+
+    def public(name, *arguments, **keywords):
+        core(name, *arguments, **keywords)
+        constant_time = core.run
+        result = core(f"{name}_public", *arguments, **keywords)
+        assert core.run.cycles < constant_time.cycles, name
+        assert core.run.stack_bytes <= 100, name
+        return result
+
+    test_ntt(public)
+    for case in _INVERSE_INPUTS:
+        test_inverse_ntt(public, *case)
+    for count, bits in harness.USUAL_WINDOWS:
+        test_windows_make_up_the_ntt(public, count, bits)
+
+
 def test_no_primitive_shows_its_data_in_its_timing(core):
     checks.constant_time(core, [name for name in harness.USUAL if name != "mont_mul_0"])
 
@@ -100,7 +118,11 @@ def test_no_primitive_needs_writable_globals_or_the_64_bit_multiply_routine(core
 
 @pytest.mark.parametrize(
     ("target", "name", "kind"),
-    [("cortex-m3", "mont_mul_0", "long multiply"), ("cortex-m0plus", "leaky", "address")],
+    [
+        ("cortex-m3", "mont_mul_0", "long multiply"),
+        ("cortex-m3", "ntt_public", "long multiply"),
+        ("cortex-m0plus", "leaky", "address"),
+    ],
 )
 def test_the_timing_check_catches_a_leak(target, name, kind):
     with pytest.raises(AssertionError, match=kind):

@@ -16,6 +16,7 @@ _ROUTINES: dict[str, dict[str, Callable[[], str]]] = {
     "cortex-m3": {
         "lab_keccak_f": partial(keccak_thumb2.generate, dsp=False),
         "lab_ntt_block": partial(ntt_thumb2.generate, dsp=False),
+        "lab_ntt_block_public": partial(ntt_thumb2.generate, dsp=False, public=True),
     },
     "cortex-m0plus": {
         "lab_keccak_f": keccak_thumb1.generate,

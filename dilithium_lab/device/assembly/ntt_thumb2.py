@@ -2,8 +2,11 @@
 
 c/ntt.c has the same routine in C, and describes the arithmetic. On the M4 a butterfly takes four
 instructions, and a pass keeps its three factors in registers. On the M3 it takes eight, none of
-them a long multiply, and each factor is loaded when it is needed.
+them a long multiply, and each factor is loaded when it is needed. The M3's variant
+for public data follows the M4's, with `smull` for the rounding multiply.
 """
+
+from collections.abc import Iterable
 
 from dilithium_lab.device.assembly.listing import Listing, at, group
 from dilithium_lab.spec.parameters import Q
@@ -13,11 +16,13 @@ _DATA = ["r2", "r3", "r4", "r5"]
 _REST = ["r6", "r7", "r8", "r9", "r10", "r11"]
 
 # The arguments stay where the first push leaves them; count becomes the end of f.
-_START, _STOP, _NODE, _ZETAS, _NEXT = (at("sp", 4 * n) for n in range(5))
+_START, _STOP, _NODE, _ZETAS, _NEXT, _LIMIT = (at("sp", 4 * n) for n in range(6))
 
 
 class _M4:
     """Factors as (value, ratio): the parent's in r6 and r7, and its children's in r8 to r11."""
+
+    frame_bytes = 20
 
     def __init__(self, out: Listing) -> None:
         self.out = out
@@ -36,6 +41,65 @@ class _M4:
         self.out("smmulr", _SPARE, b, ratio)
         self.out("mla", b, b, value, a)
         self.out("mls", b, _SPARE, _Q, b)
+
+    def next_factor(self) -> list[str]:
+        """The parent's factor in the last layers, where r6 and r7 walk along the table."""
+        self.out("ldm", "r6!", group(self.factor(1)))
+        return self.factor(1)
+
+    def next_children(self) -> None:
+        self.out("ldm", "r7!", group(_REST[2:]))
+
+    def end_block(self) -> None:
+        """`ldm` has moved the pointers on."""
+
+    def start_loop(self, label: str) -> None:
+        self.out.label(label)
+
+    def end_loop(self, label: str) -> None:
+        self.out("cmp", _POINTER, _END)
+        self.out("bne", f"{label}b")
+
+
+class _PublicM3(_M4):
+    """The unused low word of `smull` takes the register of the loop's end, which is stacked."""
+
+    frame_bytes = 24
+
+    def point_at(self, parent: str, children: str | None) -> None:
+        super().point_at(parent, children)
+        self._join_limbs(range(3 if children else 1))
+
+    def add_product(self, a: str, b: str, factor: list[str]) -> None:
+        value, ratio = factor
+        self.out("smull", _END, _SPARE, b, ratio)
+        self.out("mla", b, b, value, a)
+        self.out("mls", b, _SPARE, _Q, b)
+
+    def next_factor(self) -> list[str]:
+        factor = super().next_factor()
+        self._join_limbs([1])
+        return factor
+
+    def next_children(self) -> None:
+        super().next_children()
+        self._join_limbs([1, 2])
+
+    def start_loop(self, label: str) -> None:
+        self.out("str", _END, _LIMIT)
+        super().start_loop(label)
+
+    def end_loop(self, label: str) -> None:
+        self.out("ldr", _END, _LIMIT)
+        super().end_loop(label)
+
+    def _join_limbs(self, factors: Iterable[int]) -> None:
+        """One table serves both variants. Its limbs give the 32-bit ratio to within 5, so a
+        product of a coefficient below 16 q is below 1.2 q in size."""
+        for which in factors:
+            _, ratio = self.factor(which)
+            self.out("lsl", _SPARE, ratio, 17)
+            self.out("add", ratio, _SPARE, ratio, "asr #14")
 
 
 class _M3(_M4):
@@ -66,14 +130,25 @@ class _M3(_M4):
         self.out("mla", b, b, value, a)
         self.out("mls", b, _SPARE, _Q, b)
 
+    def next_factor(self) -> list[str]:
+        return self.factor(0)
 
-def generate(dsp: bool) -> str:
-    """`dsp` allows the Cortex-M4's rounding multiply."""
-    out = Listing("lab_ntt_block", "The NTT's layers for the r1 words at r0: node r2, zetas at r3.")
-    core = _M4(out) if dsp else _M3(out)
+    def next_children(self) -> None:
+        """`factor` loads each in turn."""
+
+    def end_block(self) -> None:
+        self.out("adds", "r6", 8)
+        self.out("adds", "r7", 16)
+
+
+def generate(dsp: bool, public: bool = False) -> str:
+    """`dsp` allows the Cortex-M4's rounding multiply, and `public` the M3's long one."""
+    name = "lab_ntt_block_public" if public else "lab_ntt_block"
+    out = Listing(name, "The NTT's layers for the r1 words at r0: node r2, zetas at r3.")
+    core = (_M4 if dsp else _PublicM3 if public else _M3)(out)
     out("push", "{r4-r11, lr}")
     out("add", "r4", "r0", "r1", "lsl #2")
-    out("sub", "sp", 20)
+    out("sub", "sp", core.frame_bytes)
     for register, slot in (("r0", _START), ("r4", _STOP), ("r2", _NODE), ("r3", _ZETAS)):
         out("str", register, slot)
     out("movw", _Q, Q % 2**16)
@@ -91,8 +166,8 @@ def generate(dsp: bool) -> str:
     out("b", ".Lsize16")
     _one_layer(core, 32)
     _two_layers(core, 16)
-    _last_layers(core, dsp)
-    out("add", "sp", 20)
+    _last_layers(core)
+    out("add", "sp", core.frame_bytes)
     out("pop", "{r4-r11, pc}")
     return out.text()
 
@@ -118,12 +193,11 @@ def _one_layer(core: _M4, size: int) -> None:
     core.point_at("r3", None)
     factor = core.factor(0)
     out("add", _END, _POINTER, 2 * size)
-    out.label("1")
+    core.start_loop("1")
     _load(out, data, offsets)
     _butterflies(core, data, [(0, 2), (1, 3)], factor)
     _store(out, data, offsets, 8)
-    out("cmp", _POINTER, _END)
-    out("bne", "1b")
+    core.end_loop("1")
 
 
 def _two_layers(core: _M4, size: int) -> None:
@@ -143,14 +217,13 @@ def _two_layers(core: _M4, size: int) -> None:
     out("str", "r2", _NEXT)
     core.point_at("r4", "r5")
     out("add", _END, _POINTER, size)
-    out.label("2")
+    core.start_loop("2")
     _load(out, data, offsets)
     _butterflies(core, data, [(0, 2), (1, 3)], core.factor(0))
     _butterflies(core, data, [(0, 1)], core.factor(1))
     _butterflies(core, data, [(2, 3)], core.factor(2))
     _store(out, data, offsets, 4)
-    out("cmp", _POINTER, _END)
-    out("bne", "2b")
+    core.end_loop("2")
     out("ldr", "r3", _STOP)
     out("ldr", "r2", _NEXT)
     out("add", _POINTER, 3 * size)
@@ -158,29 +231,22 @@ def _two_layers(core: _M4, size: int) -> None:
     out("bne", "1b")
 
 
-def _last_layers(core: _M4, dsp: bool) -> None:
+def _last_layers(core: _M4) -> None:
     """Blocks of four use each factor once, so r6 and r7 walk along the table on both cores."""
     out, data = core.out, list(_DATA)
     for register, slot in ((_POINTER, _START), (_END, _STOP), ("r2", _NODE), ("r3", _ZETAS)):
         out("ldr", register, slot)
     out("add", "r6", "r3", "r2", "lsl #3")
     out("add", "r7", "r3", "r2", "lsl #4")
-    out.label("1")
+    core.start_loop("1")
     out("ldm", _POINTER, group(data))
-    if dsp:
-        out("ldm", "r6!", group(core.factor(1)))
-        _butterflies(core, data, [(0, 2), (1, 3)], core.factor(1))
-        out("ldm", "r7!", group(_REST[2:]))
-    else:
-        _butterflies(core, data, [(0, 2), (1, 3)], core.factor(0))
+    _butterflies(core, data, [(0, 2), (1, 3)], core.next_factor())
+    core.next_children()
     _butterflies(core, data, [(0, 1)], core.factor(1))
     _butterflies(core, data, [(2, 3)], core.factor(2))
-    if not dsp:
-        out("adds", "r6", 8)
-        out("adds", "r7", 16)
+    core.end_block()
     _store(out, data, [0, 4, 8, 12], 16)
-    out("cmp", _POINTER, _END)
-    out("bne", "1b")
+    core.end_loop("1")
 
 
 def _load(out: Listing, data: list[str], offsets: list[int]) -> None:

@@ -19,6 +19,10 @@
 
 #define LAB_NOINLINE static LAB_KERNEL
 
+/* Starts a line of a template that serves some values of its constants. An export leaves out the
+   lines that it cannot reach. */
+#define LAB_CASE(condition) if (condition)
+
 /* Stands before a loop of at most 16 rounds, known at compile time, to unroll it. The loop's
    condition must hold no ?:, && or ||. */
 #if defined(__GNUC__) && __GNUC__ >= 8 && defined(__OPTIMIZE__) && defined(__arm__)

@@ -103,7 +103,9 @@ LAB_INLINE int32_t lab_mont_mul(int32_t a, int32_t b, int secret)
    The time of a long multiply depends on its operands here, so secrets avoid it. */
 LAB_INLINE int32_t lab_mont_mul(int32_t a, int32_t b, int secret)
 {
-    return secret ? lab_mont_mul_limbs(a, b) : lab_mont_reduce((int64_t)a * b);
+    LAB_CASE(secret == 1) a = lab_mont_mul_limbs(a, b);
+    LAB_CASE(secret == 0) a = lab_mont_reduce((int64_t)a * b);
+    return a;
 }
 
 /* targets: cortex-m0plus */

@@ -1,8 +1,8 @@
 /* The NTT of FIPS 204, whole or by windows, and its inverse.
 
    A product with a constant subtracts a multiple of q that is estimated from the constant's
-   precomputed ratio to q (Barrett, Shoup). No routine here uses a long multiply on the Cortex-M3,
-   so public data has nothing to gain and `secret` changes nothing. */
+   precomputed ratio to q (Barrett, Shoup). `secret` is 1 or 0, and matters on the Cortex-M3 alone:
+   there the estimate takes 16-bit limbs for a secret, and one long multiply for public data. */
 
 /* A constant in (-q/2, q/2), and round(2^32 value / q). */
 typedef struct {
@@ -17,27 +17,56 @@ typedef struct {
 } lab_factor;
 
 /* a w modulo q, below 0.76 q in size. */
-LAB_INLINE int32_t lab_times(int32_t a, const lab_factor *w)
+LAB_INLINE int32_t lab_times(int32_t a, const lab_factor *w, int secret)
 {
     int32_t quotient = (int32_t)(((int64_t)a * w->ratio + 0x80000000) >> 32);
+    (void)secret;
     return lab_less_q(lab_wrap_mul(a, w->value), quotient);
 }
 
 /* targets: cortex-m4 */
 /* a w modulo q, below 0.76 q in size. */
-LAB_INLINE int32_t lab_times(int32_t a, const lab_factor *w)
+LAB_INLINE int32_t lab_times(int32_t a, const lab_factor *w, int secret)
 {
     int32_t quotient;
+    (void)secret;
     __asm__("smmulr %0, %1, %2" : "=r"(quotient) : "r"(a), "r"(w->ratio));
     return lab_less_q(lab_wrap_mul(a, w->value), quotient);
 }
 
 /* targets: cortex-m0plus cortex-m3 */
-/* a w modulo q, within q (1 + |a| / 2^31) of q/2. The quotient omits the low limbs' product. */
-LAB_INLINE int32_t lab_times(int32_t a, const lab_factor *w)
+/* An estimate of a w / q, which omits the low limbs' product. */
+LAB_INLINE int32_t lab_quotient_limbs(int32_t a, const lab_factor *w)
 {
     int32_t high = a >> 15;
-    int32_t quotient = high * w->high + (((a & 0x7fff) * w->high + high * w->low) >> 15);
+    return high * w->high + (((a & 0x7fff) * w->high + high * w->low) >> 15);
+}
+
+/* targets: cortex-m3 */
+/* An estimate of a w / q, in a time that depends on a. */
+LAB_INLINE int32_t lab_quotient_public(int32_t a, const lab_factor *w)
+{
+    int32_t ratio = 4 * (w->high * 32768 + w->low), low, high;
+    __asm__("smull %0, %1, %2, %3" : "=r"(low), "=r"(high) : "r"(a), "r"(ratio));
+    return high;
+}
+
+/* targets: cortex-m3 */
+/* a w modulo q, within q (1 + |a| / 2^31) of q/2. */
+LAB_INLINE int32_t lab_times(int32_t a, const lab_factor *w, int secret)
+{
+    int32_t quotient = 0;
+    LAB_CASE(secret == 1) quotient = lab_quotient_limbs(a, w);
+    LAB_CASE(secret == 0) quotient = lab_quotient_public(a, w);
+    return lab_less_q(lab_wrap_mul(a, w->value), quotient);
+}
+
+/* targets: cortex-m0plus */
+/* a w modulo q, within q (1 + |a| / 2^31) of q/2. */
+LAB_INLINE int32_t lab_times(int32_t a, const lab_factor *w, int secret)
+{
+    int32_t quotient = lab_quotient_limbs(a, w);
+    (void)secret;
     return lab_less_q(lab_wrap_mul(a, w->value), quotient);
 }
 
@@ -64,7 +93,7 @@ LAB_NOINLINE void lab_ntt_block(lab_i32 *f, unsigned count, unsigned node, const
         for (lab_i32 *p = f; p != f + count; p += half, zeta++) {
             const lab_factor w = *zeta;
             for (const lab_i32 *end = p + half; p != end; p++) {
-                int32_t t = lab_times(p[half], &w);
+                int32_t t = lab_times(p[half], &w, 1);
                 p[half] = p[0] - t;
                 p[0] += t;
             }
@@ -77,34 +106,50 @@ LAB_NOINLINE void lab_ntt_block(lab_i32 *f, unsigned count, unsigned node, const
    as a heap: the whole is node 1, and node m splits by zetas[m] into nodes 2m and 2m + 1. */
 void lab_ntt_block(lab_i32 *f, unsigned count, unsigned node, const lab_factor *zetas);
 
+/* targets: cortex-m3 */
+/* The layers of the NTT that remain for one block, in a time that depends on its coefficients. */
+void lab_ntt_block_public(lab_i32 *f, unsigned count, unsigned node, const lab_factor *zetas);
+
+LAB_INLINE void lab_ntt_layers(lab_i32 *f, unsigned count, unsigned node, int secret)
+{
+    (void)secret;
+    lab_ntt_block(f, count, node, lab_zetas);
+}
+
+/* targets: cortex-m3 */
+LAB_INLINE void lab_ntt_layers(lab_i32 *f, unsigned count, unsigned node, int secret)
+{
+    LAB_CASE(secret == 1) lab_ntt_block(f, count, node, lab_zetas);
+    LAB_CASE(secret == 0) lab_ntt_block_public(f, count, node, lab_zetas);
+}
+
 /* FIPS 204, Algorithm 41, in place. Inputs are below 2 q in size, and results below 16 q. */
 LAB_INLINE void lab_ntt(lab_i32 *f, int secret)
 {
-    (void)secret;
-    lab_ntt_block(f, 256, 1, lab_zetas);
+    lab_ntt_layers(f, 256, 1, secret);
 }
 
 /* A Gentleman-Sande butterfly. It takes b - a, since the inverse's factors are the -zetas[m]. */
-LAB_INLINE void lab_inverse_butterfly(int32_t *a, int32_t *b, const lab_factor *zeta)
+LAB_INLINE void lab_inverse_butterfly(int32_t *a, int32_t *b, const lab_factor *zeta, int secret)
 {
     int32_t difference = *b - *a;
     *a = lab_barrier(*a + *b);
-    *b = lab_barrier(lab_times(difference, zeta));
+    *b = lab_barrier(lab_times(difference, zeta, secret));
     LAB_FENCE();
 }
 
 /* Two layers of the inverse, on coefficients i + {0, 1, 2, 3} step. All results but the first, the
    sum of all four, are below 4 q in size. That one is reduced at step 4, from up to 256 q. */
 LAB_INLINE void lab_inverse_four(void *f, unsigned bits, unsigned i, unsigned step,
-                                 const lab_factor *parent, const lab_factor *children)
+                                 const lab_factor *parent, const lab_factor *children, int secret)
 {
     int32_t a = lab_get(f, i, bits), b = lab_get(f, i + step, bits);
     int32_t c = lab_get(f, i + 2 * step, bits), d = lab_get(f, i + 3 * step, bits);
     LAB_FENCE();
-    lab_inverse_butterfly(&a, &b, &children[1]);
-    lab_inverse_butterfly(&c, &d, &children[0]);
-    lab_inverse_butterfly(&a, &c, parent);
-    lab_inverse_butterfly(&b, &d, parent);
+    lab_inverse_butterfly(&a, &b, &children[1], secret);
+    lab_inverse_butterfly(&c, &d, &children[0], secret);
+    lab_inverse_butterfly(&a, &c, parent, secret);
+    lab_inverse_butterfly(&b, &d, parent, secret);
     lab_set(f, i + 3 * step, bits, bits == 32 ? d : lab_fit_product(d, bits));
     lab_set(f, i + 2 * step, bits, bits == 32 ? c : lab_fit_product(c, bits));
     lab_set(f, i + step, bits, lab_fit(b, bits));
@@ -112,45 +157,45 @@ LAB_INLINE void lab_inverse_four(void *f, unsigned bits, unsigned i, unsigned st
 }
 
 /* The last two layers, on coefficients i + {0, 64, 128, 192}, with the scaling and reduction. */
-LAB_INLINE void lab_inverse_last(void *f, unsigned bits, unsigned i)
+LAB_INLINE void lab_inverse_last(void *f, unsigned bits, unsigned i, int secret)
 {
     int32_t a = lab_get(f, i, bits), b = lab_get(f, i + 64, bits);
     int32_t c = lab_get(f, i + 128, bits), d = lab_get(f, i + 192, bits);
     LAB_FENCE();
-    lab_inverse_butterfly(&a, &b, &lab_zetas[3]);
-    lab_inverse_butterfly(&c, &d, &lab_zetas[2]);
-    lab_inverse_butterfly(&a, &c, &lab_inverse_scales[1]);
-    lab_inverse_butterfly(&b, &d, &lab_inverse_scales[1]);
+    lab_inverse_butterfly(&a, &b, &lab_zetas[3], secret);
+    lab_inverse_butterfly(&c, &d, &lab_zetas[2], secret);
+    lab_inverse_butterfly(&a, &c, &lab_inverse_scales[1], secret);
+    lab_inverse_butterfly(&b, &d, &lab_inverse_scales[1], secret);
     lab_set(f, i + 192, bits, lab_fit_product(d, 23));
     lab_set(f, i + 128, bits, lab_fit_product(c, 23));
-    lab_set(f, i + 64, bits, lab_fit_product(lab_times(b, &lab_inverse_scales[0]), 23));
-    lab_set(f, i, bits, lab_fit_product(lab_times(a, &lab_inverse_scales[0]), 23));
+    lab_set(f, i + 64, bits, lab_fit_product(lab_times(b, &lab_inverse_scales[0], secret), 23));
+    lab_set(f, i, bits, lab_fit_product(lab_times(a, &lab_inverse_scales[0], secret), 23));
 }
 
 /* Two layers throughout, for coefficients of whole bytes. */
-LAB_INLINE void lab_inverse_pass(uint8_t *f, unsigned bits, unsigned step)
+LAB_INLINE void lab_inverse_pass(uint8_t *f, unsigned bits, unsigned step, int secret)
 {
     const unsigned size = bits / 8;
     for (unsigned m = 128 / step - 1; m >= 64 / step; m--, f += 3 * step * size) {
         const lab_factor parent = lab_zetas[m];
         const lab_factor children[2] = {lab_zetas[2 * m], lab_zetas[2 * m + 1]};
         for (const uint8_t *end = f + step * size; f != end; f += size)
-            lab_inverse_four(f, bits, 0, step, &parent, children);
+            lab_inverse_four(f, bits, 0, step, &parent, children, secret);
     }
 }
 
-LAB_INLINE void lab_inverse_layers(uint8_t *f, unsigned bits)
+LAB_INLINE void lab_inverse_layers(uint8_t *f, unsigned bits, int secret)
 {
-    lab_inverse_pass(f, bits, 1);
-    lab_inverse_pass(f, bits, 4);
-    lab_inverse_pass(f, bits, 16);
+    lab_inverse_pass(f, bits, 1, secret);
+    lab_inverse_pass(f, bits, 4, secret);
+    lab_inverse_pass(f, bits, 16, secret);
     for (const uint8_t *end = f + 64 * bits / 8; f != end; f += bits / 8)
-        lab_inverse_last(f, bits, 0);
+        lab_inverse_last(f, bits, 0, secret);
 }
 
 LAB_NOINLINE void lab_inverse_ntt_32(void *f)
 {
-    lab_inverse_layers(f, 32);
+    lab_inverse_layers(f, 32, 1);
 }
 
 /* targets: cortex-m0plus */
@@ -165,9 +210,9 @@ LAB_NOINLINE void lab_inverse_ntt_32(void *coefficients)
     lab_inverse_block(f, 64, 512, lab_zetas + 15);
     for (const lab_i32 *end = f + 128; f != end; f++) {
         int32_t a = f[0], b = f[128];
-        lab_inverse_butterfly(&a, &b, &lab_inverse_scales[1]);
+        lab_inverse_butterfly(&a, &b, &lab_inverse_scales[1], 1);
         f[128] = lab_freeze(b);
-        f[0] = lab_freeze(lab_times(a, &lab_inverse_scales[0]));
+        f[0] = lab_freeze(lab_times(a, &lab_inverse_scales[0], 1));
     }
 }
 
@@ -178,18 +223,41 @@ void lab_inverse_block(lab_i32 *f, unsigned first, unsigned limit, const lab_fac
 
 LAB_NOINLINE void lab_inverse_ntt_24(void *f)
 {
-    lab_inverse_layers(f, 24);
+    lab_inverse_layers(f, 24, 1);
 }
 
-LAB_NOINLINE void lab_inverse_ntt_23(void *f)
+LAB_INLINE void lab_inverse_layers_23(void *f, int secret)
 {
     for (unsigned step = 1, first = 64; step < 64; step *= 4, first /= 4)
         for (unsigned i = 0, m = 2 * first - 1; i < 256; i += 3 * step, m--)
             for (unsigned end = i + step; i != end; i++)
                 lab_inverse_four(f, 23, (unsigned)lab_barrier((int32_t)i), step, lab_zetas + m,
-                                 lab_zetas + 2 * m);
+                                 lab_zetas + 2 * m, secret);
     for (unsigned i = 0; i < 64; i++)
-        lab_inverse_last(f, 23, (unsigned)lab_barrier((int32_t)i));
+        lab_inverse_last(f, 23, (unsigned)lab_barrier((int32_t)i), secret);
+}
+
+LAB_NOINLINE void lab_inverse_ntt_23(void *f)
+{
+    lab_inverse_layers_23(f, 1);
+}
+
+/* targets: cortex-m3 */
+LAB_NOINLINE void lab_inverse_ntt_32_public(void *f)
+{
+    lab_inverse_layers(f, 32, 0);
+}
+
+/* targets: cortex-m3 */
+LAB_NOINLINE void lab_inverse_ntt_24_public(void *f)
+{
+    lab_inverse_layers(f, 24, 0);
+}
+
+/* targets: cortex-m3 */
+LAB_NOINLINE void lab_inverse_ntt_23_public(void *f)
+{
+    lab_inverse_layers_23(f, 0);
 }
 
 /* FIPS 204, Algorithm 42, times 2^32, in place at 32, 24 or 23 bits. Inputs at 32 bits are at most
@@ -197,12 +265,22 @@ LAB_NOINLINE void lab_inverse_ntt_23(void *f)
 LAB_INLINE void lab_inverse_ntt(void *f, unsigned bits, int secret)
 {
     (void)secret;
-    if (bits == 32)
-        lab_inverse_ntt_32(f);
-    else if (bits == 24)
-        lab_inverse_ntt_24(f);
-    else
-        lab_inverse_ntt_23(f);
+    LAB_CASE(bits == 32) lab_inverse_ntt_32(f);
+    LAB_CASE(bits == 24) lab_inverse_ntt_24(f);
+    LAB_CASE(bits == 23) lab_inverse_ntt_23(f);
+}
+
+/* targets: cortex-m3 */
+/* FIPS 204, Algorithm 42, times 2^32, in place at 32, 24 or 23 bits. Inputs at 32 bits are at most
+   16 q in size. Results lie in [0, q). */
+LAB_INLINE void lab_inverse_ntt(void *f, unsigned bits, int secret)
+{
+    LAB_CASE(bits == 32 && secret == 1) lab_inverse_ntt_32(f);
+    LAB_CASE(bits == 24 && secret == 1) lab_inverse_ntt_24(f);
+    LAB_CASE(bits == 23 && secret == 1) lab_inverse_ntt_23(f);
+    LAB_CASE(bits == 32 && secret == 0) lab_inverse_ntt_32_public(f);
+    LAB_CASE(bits == 24 && secret == 0) lab_inverse_ntt_24_public(f);
+    LAB_CASE(bits == 23 && secret == 0) lab_inverse_ntt_23_public(f);
 }
 
 /* A weight of the fold, times 2^32. */
@@ -219,7 +297,8 @@ typedef int64_t lab_sum;
 
 /* targets: cortex-m0plus cortex-m3 */
 /* A sum of up to 15 weighted fields of up to 20 bits: its low word, and its quotient by q, which
-   errs by less than 16.5 for each field. So the remainder fits in a word. */
+   errs by less than 16.5 for each field. So the remainder fits in a word. On the Cortex-M3 this
+   takes fewer cycles than a long multiply would, so it serves public data too. */
 typedef struct {
     int32_t low, quotient;
 } lab_sum;
@@ -333,60 +412,19 @@ LAB_INLINE void lab_fold(lab_i32 *out, const uint8_t *packed, int32_t base,
         *p = lab_reduce(*p);
 }
 
-LAB_INLINE void lab_window(lab_i32 *out, unsigned index, const uint8_t *packed, uint32_t offset,
-                           const lab_weight *weights, unsigned count, unsigned bits)
-{
-    lab_sum offsets = lab_sum_of(0);
-    weights += 256 / count * index;
-    lab_sum_add(&offsets, offset, bits, weights);
-    lab_fold(out, packed, lab_sum_reduce(offsets, bits), weights, count, bits);
-    lab_ntt_block(out, count, 256 / count + index, lab_zetas);
-}
-
-/* Defines the routine for one shape of window. The compiler drops those that are not used. */
-#define LAB_WINDOW(name, weights, count, bits) \
-    LAB_NOINLINE void name(lab_i32 *out, unsigned index, const uint8_t *packed, uint32_t offset) \
-    { \
-        lab_window(out, index, packed, offset, weights, count, bits); \
-    }
-
-LAB_WINDOW(lab_window_16_3, lab_weights_16, 16, 3)
-LAB_WINDOW(lab_window_16_4, lab_weights_16, 16, 4)
-LAB_WINDOW(lab_window_16_18, lab_weights_16, 16, 18)
-LAB_WINDOW(lab_window_16_20, lab_weights_16, 16, 20)
-LAB_WINDOW(lab_window_32_3, lab_weights_32, 32, 3)
-LAB_WINDOW(lab_window_32_4, lab_weights_32, 32, 4)
-LAB_WINDOW(lab_window_32_18, lab_weights_32, 32, 18)
-LAB_WINDOW(lab_window_32_20, lab_weights_32, 32, 20)
-LAB_WINDOW(lab_window_64_3, lab_weights_64, 64, 3)
-LAB_WINDOW(lab_window_64_4, lab_weights_64, 64, 4)
-LAB_WINDOW(lab_window_64_18, lab_weights_64, 64, 18)
-LAB_WINDOW(lab_window_64_20, lab_weights_64, 64, 20)
-LAB_WINDOW(lab_window_128_3, lab_weights_128, 128, 3)
-LAB_WINDOW(lab_window_128_4, lab_weights_128, 128, 4)
-LAB_WINDOW(lab_window_128_18, lab_weights_128, 128, 18)
-LAB_WINDOW(lab_window_128_20, lab_weights_128, 128, 20)
-
-#define LAB_WINDOW_BY_BITS(bits, of_3, of_4, of_18, of_20) \
-    ((bits) == 3 ? of_3 : (bits) == 4 ? of_4 : (bits) == 18 ? of_18 : of_20)
-
 /* Entries count index onward of the NTT of f, where f[n] = offset - field n of `packed`, for
    count = 16, 32, 64 or 128, bits = 3, 4, 18 or 20, and 0 <= offset < 2^bits. Results are below
    16 q in size. */
 LAB_INLINE void lab_ntt_window(lab_i32 *out, unsigned count, unsigned index, const uint8_t *packed,
                                unsigned bits, int32_t offset, int secret)
 {
-    (void)secret;
-    if (count == 16)
-        LAB_WINDOW_BY_BITS(bits, lab_window_16_3, lab_window_16_4, lab_window_16_18,
-                           lab_window_16_20)(out, index, packed, (uint32_t)offset);
-    if (count == 32)
-        LAB_WINDOW_BY_BITS(bits, lab_window_32_3, lab_window_32_4, lab_window_32_18,
-                           lab_window_32_20)(out, index, packed, (uint32_t)offset);
-    if (count == 64)
-        LAB_WINDOW_BY_BITS(bits, lab_window_64_3, lab_window_64_4, lab_window_64_18,
-                           lab_window_64_20)(out, index, packed, (uint32_t)offset);
-    if (count == 128)
-        LAB_WINDOW_BY_BITS(bits, lab_window_128_3, lab_window_128_4, lab_window_128_18,
-                           lab_window_128_20)(out, index, packed, (uint32_t)offset);
+    const lab_weight *weights = NULL;
+    lab_sum offsets = lab_sum_of(0);
+    LAB_CASE(count == 16) weights = lab_weights_16 + 16 * index;
+    LAB_CASE(count == 32) weights = lab_weights_32 + 8 * index;
+    LAB_CASE(count == 64) weights = lab_weights_64 + 4 * index;
+    LAB_CASE(count == 128) weights = lab_weights_128 + 2 * index;
+    lab_sum_add(&offsets, (uint32_t)offset, bits, weights);
+    lab_fold(out, packed, lab_sum_reduce(offsets, bits), weights, count, bits);
+    lab_ntt_layers(out, count, 256 / count + index, secret);
 }
