@@ -162,3 +162,11 @@ LAB_INLINE int lab_shown(int bit)
     LAB_DECLASSIFY(&bit, sizeof bit);
     return bit;
 }
+
+/* targets: cortex-m3 cortex-m4 */
+/* A function whose whole body is assembly, since it needs every register. */
+#define LAB_ASSEMBLY static __attribute__((naked, noinline, unused))
+
+/* targets: cortex-m3 cortex-m4 */
+/* A parameter that only the assembly reads. */
+#define LAB_IN_REGISTER __attribute__((unused))

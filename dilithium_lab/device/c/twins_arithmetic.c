@@ -85,29 +85,23 @@ LAB_INLINE int32_t lab_mont_add(lab_running *running, int32_t total, int32_t a, 
     return total + lab_mont_mul(a, b, secret);
 }
 
+/* targets: cortex-m4 */
+#define LAB_MAY_MULTIPLY_LONG(secret) 1
+
+/* targets: cortex-m3 */
+#define LAB_MAY_MULTIPLY_LONG(secret) (!(secret))
+
 /* targets: cortex-m3 cortex-m4 */
-/* By long multiplies, with the total as the upper word. The reduction clears the lower again. */
-LAB_INLINE int32_t lab_long_mont_add(lab_running *running, int32_t total, int32_t a, int32_t b)
+/* total + a b / 2^32 modulo q, within the bounds of lab_mont_mul. The total is the upper word of a
+   long sum, whose lower word the reduction clears again. */
+LAB_INLINE int32_t lab_mont_add(lab_running *running, int32_t total, int32_t a, int32_t b, int secret)
 {
+    if (!LAB_MAY_MULTIPLY_LONG(secret))
+        return total + lab_mont_mul(a, b, secret);
     __asm__("smlal %0, %1, %2, %3\n mul %2, %0, %4\n smlal %0, %1, %2, %5"
             : "+&r"(running->zero), "+&r"(total), "+&r"(a)
             : "r"(b), "r"(running->minus_q_inverse), "r"(running->q));
     return total;
-}
-
-/* targets: cortex-m4 */
-/* total + a b / 2^32 modulo q, within the bounds of lab_mont_mul. */
-LAB_INLINE int32_t lab_mont_add(lab_running *running, int32_t total, int32_t a, int32_t b, int secret)
-{
-    (void)secret;
-    return lab_long_mont_add(running, total, a, b);
-}
-
-/* targets: cortex-m3 */
-/* total + a b / 2^32 modulo q, within the bounds of lab_mont_mul. */
-LAB_INLINE int32_t lab_mont_add(lab_running *running, int32_t total, int32_t a, int32_t b, int secret)
-{
-    return secret ? total + lab_mont_mul(a, b, 1) : lab_long_mont_add(running, total, a, b);
 }
 
 /* total + a b / 2^32, as a representative that fits in `bits` bits. */

@@ -94,13 +94,6 @@ LAB_NOINLINE void lab_sum_lanes_16(lab_u32 *sums, const uint8_t *position, uint3
 }
 
 /* targets: cortex-m3 cortex-m4 */
-#define LAB_ASSEMBLY static __attribute__((naked, noinline, unused))
-
-/* targets: cortex-m3 cortex-m4 */
-/* A parameter that only the assembly reads. */
-#define LAB_IN_REGISTER __attribute__((unused))
-
-/* targets: cortex-m3 cortex-m4 */
 /* Points r0 at the next term's words, and sets the carry unless the term wraps. */
 #define LAB_FIND_LANES(shift) \
     "ldrb r0, [r1], #1\n sub r0, lr, r0\n lsls r0, #24\n add r0, r12, r0, lsr #" shift "\n"

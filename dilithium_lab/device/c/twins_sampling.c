@@ -46,38 +46,109 @@ LAB_INLINE void lab_advance(lab_place *place, unsigned bits)
         place->base += bits / 8;
 }
 
+/* Takes the entries of A among the candidates from `cursor` to `stop`, at least one. It adds their
+   products with those at `from`, or with from_bits = 0 stores them. Each that is rejected adds its
+   three bytes to `wanted`. */
+LAB_INLINE void lab_take_run(lab_place *to, unsigned bits, lab_place *from, unsigned from_bits,
+                             const uint8_t *cursor, const uint8_t *stop, size_t *wanted, int secret)
+{
+    lab_running running = lab_start_running();
+    do {
+        int32_t a = lab_candidate(cursor);
+        cursor += 3;
+        if (LAB_RARELY(a >= running.q)) {
+            *wanted += 3;
+            LAB_FENCE();
+            continue;
+        }
+        if (from_bits)
+            a = lab_add_product(&running, lab_get(to->base, to->index, bits), bits, a,
+                                lab_get(from->base, from->index, from_bits), secret);
+        lab_set(to->base, to->index, bits, a);
+        lab_advance(to, bits), lab_advance(from, from_bits);
+    } while (cursor != stop);
+}
+
+LAB_INLINE void lab_take_run_quickly(lab_place *to, unsigned bits, lab_place *from,
+                                     unsigned from_bits, const uint8_t *cursor, const uint8_t *stop,
+                                     size_t *wanted, int secret)
+{
+    lab_take_run(to, bits, from, from_bits, cursor, stop, wanted, secret);
+}
+
+/* targets: cortex-m3 cortex-m4 */
+/* Fetches a candidate and the entry that it multiplies, or else jumps to `rejected`. */
+#define LAB_FETCH_FACTORS(rejected) \
+    "ldr %[a], [%[cursor]], #3\n ubfx %[a], %[a], #0, #23\n cmp %[a], %[q]\n bhs " rejected "\n" \
+    "ldr %[v], [%[from]], #4\n"
+
+/* targets: cortex-m3 cortex-m4 */
+#define LAB_ADD_TO_TOTAL \
+    "smlal %[zero], %[total], %[a], %[v]\n mul %[a], %[zero], %[inverse]\n" \
+    "smlal %[zero], %[total], %[a], %[q]\n"
+
+/* targets: cortex-m3 cortex-m4 */
+/* Updates 24 bits of the word at `to`, from bit `low` up, and moves `step` bytes on. */
+#define LAB_ADD_TO_24(low, step) \
+    "ldr %[word], [%[to]]\n ubfx %[total], %[word], #" low ", #24\n" LAB_ADD_TO_TOTAL \
+    "asr %[a], %[total], #23\n mls %[total], %[a], %[q], %[total]\n" \
+    "bfi %[word], %[total], #" low ", #24\n str %[word], [%[to]], #" step "\n"
+
+/* targets: cortex-m3 cortex-m4 */
+#define LAB_RUN_OPERANDS \
+    : [to] "+&r"(to->base), [from] "+&r"(from->base), [cursor] "+&r"(cursor), \
+      [wanted] "+&r"(*wanted), [zero] "+&r"(running.zero), [a] "=&r"(a), [v] "=&r"(v), \
+      [total] "=&r"(total), [word] "=&r"(word) \
+    : [stop] "r"(stop), [q] "r"(running.q), [inverse] "r"(running.minus_q_inverse) \
+    : "cc", "memory"
+
+/* targets: cortex-m3 cortex-m4 */
+/* lab_take_run, with the commonest shapes in assembly. At 24 bits, an even entry is reached by the
+   word that starts with it and an odd one by the word that ends with it, so none strays. */
+LAB_INLINE void lab_take_run_quickly(lab_place *to, unsigned bits, lab_place *from,
+                                     unsigned from_bits, const uint8_t *cursor, const uint8_t *stop,
+                                     size_t *wanted, int secret)
+{
+    lab_running running = lab_start_running();
+    int32_t a, v, total, word;
+    if (bits == 23 || from_bits != 32 || !LAB_MAY_MULTIPLY_LONG(secret))
+        lab_take_run(to, bits, from, from_bits, cursor, stop, wanted, secret);
+    else if (bits == 32)
+        __asm__ volatile("b 2f\n"
+                         "1: add %[wanted], #3\n b 3f\n"
+                         "2:" LAB_FETCH_FACTORS("1b") "ldr %[total], [%[to]]\n" LAB_ADD_TO_TOTAL
+                         "str %[total], [%[to]], #4\n"
+                         "3: cmp %[cursor], %[stop]\n bne 2b" LAB_RUN_OPERANDS);
+    else
+        __asm__ volatile("tst %[to], #1\n beq 5f\n sub %[to], #1\n b 3f\n"
+                         "1: add %[wanted], #3\n b 4f\n"
+                         "2: add %[wanted], #3\n b 6f\n"
+                         "3:" LAB_FETCH_FACTORS("2b") LAB_ADD_TO_24("8", "4")
+                         "4: cmp %[cursor], %[stop]\n beq 7f\n"
+                         "5:" LAB_FETCH_FACTORS("1b") LAB_ADD_TO_24("0", "2")
+                         "6: cmp %[cursor], %[stop]\n bne 3b\n add %[to], #1\n"
+                         "7:" LAB_RUN_OPERANDS);
+}
+
 /* Takes `count` entries of A from the stream, for entries `first` onward of `total`. It adds their
    products with v[0] onward, or with v_bits = 0 stores the entries themselves. */
 LAB_INLINE void lab_take_entries(void *total, unsigned bits, unsigned first, unsigned count,
                                  const void *v, unsigned v_bits, lab_shake *stream, int secret)
 {
     lab_place to = lab_place_at(total, first, bits), from = lab_place_at(v, 0, v_bits);
-    const uint8_t *cursor = lab_shake_cursor(stream);
-    for (size_t wanted = 3 * count; wanted;) {
-        const uint8_t *stop = (const uint8_t *)stream + LAB_SHAKE128_RATE;
-        lab_running running;
-        if (cursor == stop)
-            cursor = lab_shake_next_block(stream);
+    size_t wanted = 3 * count;
+    do {
+        const uint8_t *cursor = lab_shake_cursor(stream);
+        size_t size = LAB_SHAKE128_RATE - stream->position;
+        if (!size)
+            cursor = lab_shake_next_block(stream), size = LAB_SHAKE128_RATE;
         /* One test then ends the run, whether at the block's end or at the last entry. */
-        if ((size_t)(stop - cursor) > wanted)
-            stop = cursor + wanted;
-        wanted -= (size_t)(stop - cursor);
-        running = lab_start_running();
-        do {
-            int32_t a = lab_candidate(cursor);
-            cursor += 3;
-            if (LAB_RARELY(a >= running.q)) {
-                wanted += 3;
-                continue;
-            }
-            if (v_bits)
-                a = lab_add_product(&running, lab_get(to.base, to.index, bits), bits, a,
-                                    lab_get(from.base, from.index, v_bits), secret);
-            lab_set(to.base, to.index, bits, a);
-            lab_advance(&to, bits), lab_advance(&from, v_bits);
-        } while (cursor != stop);
-    }
-    lab_shake_seek(stream, cursor);
+        if (size > wanted)
+            size = wanted;
+        wanted -= size;
+        lab_shake_seek(stream, cursor + size);
+        lab_take_run_quickly(&to, bits, &from, v_bits, cursor, cursor + size, &wanted, secret);
+    } while (wanted);
 }
 
 LAB_INLINE void lab_sample_entry_twin(void *entry, unsigned bits, const void *rho, unsigned i,

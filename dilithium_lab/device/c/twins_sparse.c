@@ -27,100 +27,169 @@ LAB_NOINLINE const uint8_t *lab_sort_terms(uint8_t *list, const uint8_t *c, unsi
     return positive;
 }
 
-/* Adds eight coefficients, from X^first on, times X^position for each listed position. */
-LAB_INLINE void lab_scatter(lab_i32 *result, const int32_t *group, unsigned first,
-                            const uint8_t *position, const uint8_t *end)
-{
-    int32_t held[8];
-    LAB_EACH(i, 8) held[i] = group[i];
-    while (position != end) {
-        unsigned start = first + *position++;
-        if (start <= 256 - 8) {
-            lab_add_eight(result + start, held, 1);
-        } else if (start >= 256) {
-            lab_add_eight(result + (start - 256), held, -1);
-        } else {
-            const int32_t *next = group;
-            for (; start < 256; start++)
-                result[start] += *next++;
-            for (start = 0; next != group + 8; start++)
-                result[start] -= *next++;
-        }
-    }
-}
-
-LAB_INLINE void lab_add_eight(lab_i32 *f, const int32_t *group, int32_t sign)
-{
-    LAB_EACH(i, 4) {
-        int32_t even = f[2 * i], odd = f[2 * i + 1];
-        f[2 * i] = even + sign * group[2 * i], f[2 * i + 1] = odd + sign * group[2 * i + 1];
-        LAB_FENCE();
-    }
-}
-
-/* The shared inner loop of lab_schoolbook_twin. */
+/* Eight coefficients, of X^first and on. */
 typedef struct {
     int32_t group[8];
     unsigned first;
 } lab_stretch;
 
-LAB_NOINLINE void lab_scatter_stretch(lab_i32 *result, const lab_stretch *stretch,
-                                      const uint8_t *position, const uint8_t *end)
+/* Adds the stretch times X^position, for each of `count` positions. */
+LAB_NOINLINE void lab_scatter(lab_i32 *result, const lab_stretch *stretch, const uint8_t *position,
+                              size_t count)
 {
-    lab_scatter(result, stretch->group, stretch->first, position, end);
+    const int32_t *group = stretch->group;
+    for (const uint8_t *end = position + count; position != end; position++) {
+        unsigned start = stretch->first + *position;
+        lab_i32 *p = result + start % 256;
+        if (start <= 256 - 8) {
+            LAB_EACH(i, 8) p[i] += group[i];
+        } else if (start >= 256) {
+            LAB_EACH(i, 8) p[i] -= group[i];
+        } else {
+            for (unsigned i = 0; i < 8; i++, start++)
+                result[start % 256] += start < 256 ? group[i] : -group[i];
+        }
+    }
+}
+
+/* targets: cortex-m3 cortex-m4 */
+#define LAB_SCATTER_PAIR(operation, even, odd) \
+    "ldrd r12, lr, [r1]\n" operation " r12, " even "\n" operation " lr, " odd "\n" \
+    "strd r12, lr, [r1], #8\n"
+
+/* targets: cortex-m3 cortex-m4 */
+#define LAB_SCATTER(operation) \
+    "add r1, r0, r1, lsr #22\n" \
+    LAB_SCATTER_PAIR(operation, "r4", "r5") LAB_SCATTER_PAIR(operation, "r6", "r7") \
+    LAB_SCATTER_PAIR(operation, "r8", "r9") LAB_SCATTER_PAIR(operation, "r10", "r11")
+
+/* targets: cortex-m3 cortex-m4 */
+/* Adds the stretch times X^position, for each of `count` positions. The stretch stays in r4 to r11,
+   and r3 has `first` in its top byte and the count in its lowest, so a wrap sets the carry. */
+LAB_ASSEMBLY void lab_scatter(LAB_IN_REGISTER lab_i32 *result,
+                              LAB_IN_REGISTER const lab_stretch *stretch,
+                              LAB_IN_REGISTER const uint8_t *position, LAB_IN_REGISTER size_t count)
+{
+    __asm__("push {r1, r4-r11, lr}\n ldm r1, {r4-r12}\n orr r3, r3, r12, lsl #24\n b 3f\n"
+            "1:" LAB_SCATTER("sub")
+            "2: subs r3, #1\n"
+            "3: lsls r1, r3, #8\n beq 6f\n"
+            "4: ldrb r1, [r2], #1\n adds r1, r3, r1, lsl #24\n bcs 1b\n"
+            "cmp r1, #249 << 24\n bhs 7f\n"
+            LAB_SCATTER("add")
+            "subs r3, #1\n lsls r1, r3, #8\n bne 4b\n"
+            "6: pop {r1, r4-r11, pc}\n"
+            /* A stretch across the wrap goes a word at a time, with its sign in r6. */
+            "7: ldr r4, [sp]\n add lr, r4, #32\n movs r6, #1\n"
+            "8: lsr r12, r1, #24\n ldr r5, [r0, r12, lsl #2]\n ldr r7, [r4], #4\n"
+            "mla r5, r6, r7, r5\n str r5, [r0, r12, lsl #2]\n"
+            "adds r1, #1 << 24\n it cs\n negcs r6, r6\n cmp r4, lr\n bne 8b\n"
+            "ldr r1, [sp]\n ldm r1, {r4-r7}\n b 2b");
 }
 
 LAB_INLINE void lab_schoolbook_twin(const uint8_t *c, unsigned tau, const uint8_t *f, unsigned bits,
                                     int32_t top, lab_i32 *result)
 {
     uint8_t list[64];
-    const uint8_t *positive = lab_sort_terms(list, c, tau);
+    const size_t negatives = (size_t)(lab_sort_terms(list, c, tau) - list);
     lab_stretch stretch;
     lab_clear((uint8_t *)result, 1024);
     for (stretch.first = 0; stretch.first < 256; stretch.first += 8, f += bits) {
         LAB_EACH(i, 8) stretch.group[i] = top - lab_unsigned_at(f, i, bits);
-        lab_scatter_stretch(result, &stretch, positive, list + tau);
+        lab_scatter(result, &stretch, list + negatives, tau - negatives);
         LAB_EACH(i, 8) stretch.group[i] = -stretch.group[i];
-        lab_scatter_stretch(result, &stretch, list, positive);
+        lab_scatter(result, &stretch, list, negatives);
     }
+}
+
+/* Adds `sign` times two numbers to p[0] and p[1], and moves on. */
+LAB_INLINE lab_i32 *lab_add_pair(lab_i32 *p, int32_t sign, int32_t even, int32_t odd)
+{
+    p[0] += sign * even, p[1] += sign * odd;
+    return p + 2;
+}
+
+/* targets: cortex-m3 cortex-m4 */
+/* Adds `sign` times two numbers to p[0] and p[1], and moves on. */
+LAB_INLINE lab_i32 *lab_add_pair(lab_i32 *p, int32_t sign, int32_t even, int32_t odd)
+{
+    int32_t first, second;
+    __asm__ volatile("ldrd %1, %2, [%0]\n mla %1, %3, %4, %1\n mla %2, %3, %5, %2\n"
+                     "strd %1, %2, [%0], #8"
+                     : "+r"(p), "=&r"(first), "=&r"(second)
+                     : "r"(sign), "r"(even), "r"(odd)
+                     : "memory");
+    return p;
 }
 
 /* Field i of those that start `shift` < 8 bits into p, for bits <= 18. */
 LAB_INLINE int32_t lab_shifted_field(const uint8_t *p, unsigned shift, unsigned i, unsigned bits)
 {
-    /* As many fields share a word as fit in it at any shifts. */
-    const unsigned sharing = bits <= 4 ? 4 : bits <= 10 ? 2 : 1, start = (i - i % sharing) * bits / 8;
+    /* Two narrow fields share a word, whatever the shifts. */
+    const unsigned start = (bits <= 10 ? i - i % 2 : i) * bits / 8;
     return (int32_t)(lab_load32(p + start) >> shift >> (i * bits - 8 * start) & lab_ones(bits));
+}
+
+/* Subtracts `sign` times coefficients `start` onward of f, none past the last, from p up to `end`. */
+LAB_INLINE void lab_subtract_run(lab_i32 *p, const lab_i32 *end, int32_t sign, const uint8_t *f,
+                                 unsigned bits, int32_t top, unsigned start)
+{
+    /* Eight fields are read by words, which go up to three bytes past them. */
+    const uint8_t *bytes = f + start * bits / 8, *last = f + 32 * bits - 4;
+    unsigned shift = start * bits % 8, groups = (unsigned)(end - p) / 8;
+    while (groups && bytes + (groups - 1) * bits + 7 * bits / 8 > last)
+        groups--;
+    for (const lab_i32 *stop = p + 8 * groups; p != stop; bytes += bits) {
+        LAB_EACH(i, 4)
+            p = lab_add_pair(p, sign, lab_shifted_field(bytes, shift, 2 * i, bits) - top,
+                             lab_shifted_field(bytes, shift, 2 * i + 1, bits) - top);
+    }
+    for (; p != end; p++, shift += bits) {
+        const uint8_t *word = bytes + shift / 8 < last ? bytes + shift / 8 : last;
+        uint32_t field = lab_load32(word) >> (shift - 8 * (unsigned)(word - bytes)) & lab_ones(bits);
+        *p += sign * ((int32_t)field - top);
+    }
+}
+
+/* targets: cortex-m0plus */
+/* Subtracts `sign` times coefficients `start` onward of f, none past the last, from p up to `end`. */
+LAB_INLINE void lab_subtract_run(lab_i32 *p, const lab_i32 *end, int32_t sign, const uint8_t *f,
+                                 unsigned bits, int32_t top, unsigned start)
+{
+    /* Bytes are loaded singly here, so it pays to take whole groups, at constant shifts. */
+    const unsigned stride = LAB_STRIDE(bits, 0), size = stride * bits / 8;
+    f += start / stride * size, start %= stride;
+    for (; p != end; f += size, start = 0) {
+        if (start == 0 && (size_t)(end - p) >= stride) {
+            const lab_i32 *stop = p + (size_t)(end - p) / stride * stride;
+            for (; p != stop; p += stride, f += size) {
+                LAB_EACH(i, stride) {
+                    p[i] += sign * (lab_unsigned_at(f, i, bits) - top);
+                    LAB_FENCE();
+                }
+            }
+        }
+        LAB_EACH(i, stride) {
+            if (i >= start && p != end)
+                *p++ += sign * (lab_unsigned_at(f, i, bits) - top);
+        }
+    }
 }
 
 LAB_INLINE void lab_schoolbook_window_twin(const uint8_t *c, unsigned tau, const uint8_t *f,
                                            unsigned bits, int32_t top, unsigned index,
                                            unsigned count, lab_i32 *result)
 {
-    /* The last start from which eight fields can be read a word at a time. */
-    const unsigned last = (32 * bits - 4 - 7 * bits / 8) * 8 / bits;
-    int32_t tops = 0;
     lab_clear((uint8_t *)result, 4 * count);
     for (unsigned term = 0; term < tau; term++) {
         unsigned start = index * count - lab_position(c, term);
-        int32_t minus = start < 256 ? -lab_sign(c, term) : lab_sign(c, term);
+        int32_t sign = start < 256 ? -lab_sign(c, term) : lab_sign(c, term);
         lab_i32 *p = result;
         start %= 256;
-        while (p != result + count) {
-            const uint8_t *bytes = f + start * bits / 8;
-            unsigned shift = start * bits % 8;
-            if (start <= last) {
-                LAB_EACH(i, 8) p[i] += minus * (lab_shifted_field(bytes, shift, i, bits) - top);
-                p += 8, start += 8;
-            } else {
-                LAB_EACH(i, 1) {}
-                for (lab_i32 *end = p + 8; p != end;) {
-                    *p++ += minus * ((int32_t)lab_field(f, start, bits) - top);
-                    if (++start == 256)
-                        start = 0, minus = -minus;
-                }
-            }
-        }
+        do {
+            lab_i32 *end = p == result && start > 256 - count ? p + (256 - start) : result + count;
+            lab_subtract_run(p, end, lab_barrier(sign), f, bits, top, start);
+            p = end, start = 0, sign = -sign;
+        } while (p != result + count);
     }
-    (void)tops;
 }
