@@ -138,38 +138,98 @@ LAB_INLINE void lab_inverse_butterfly(int32_t *a, int32_t *b, const lab_factor *
     LAB_FENCE();
 }
 
+/* Coefficient i + n step, for n from 0 to 3. */
+LAB_INLINE int32_t lab_get_of_four(const void *f, unsigned bits, unsigned i, unsigned n,
+                                   unsigned step)
+{
+    return lab_get(f, i + n * step, bits);
+}
+
+LAB_INLINE void lab_set_of_four(void *f, unsigned bits, unsigned i, unsigned n, unsigned step,
+                                int32_t value)
+{
+    lab_set(f, i + n * step, bits, value);
+}
+
+/* targets: cortex-m3 cortex-m4 */
+/* The four bytes that hold 23-bit coefficient i + n step, and its place in them. The pattern
+   repeats every 8 coefficients, whose last starts a byte early so as to end with them. */
+LAB_INLINE uint8_t *lab_word23(const void *f, unsigned i, unsigned n, unsigned step,
+                               unsigned *shift)
+{
+    unsigned index = step % 8 ? i + n * step : i;
+    unsigned start = 23 * index / 8 - (index % 8 + 1) / 8;
+    *shift = 23 * index - 8 * start;
+    return (uint8_t *)f + start + (step % 8 ? 0 : 23 * n * step / 8);
+}
+
+/* targets: cortex-m3 cortex-m4 */
+/* Coefficient i + n step, for n from 0 to 3. At 24 bits, one load takes a neighbour's byte too. */
+LAB_INLINE int32_t lab_get_of_four(const void *f, unsigned bits, unsigned i, unsigned n,
+                                   unsigned step)
+{
+    const uint8_t *p;
+    unsigned shift;
+    if (bits == 32)
+        return lab_get(f, i + n * step, bits);
+    if (bits == 24) {
+        p = (const uint8_t *)f + 3 * (i + n * step);
+        return (int32_t)(n ? lab_load32(p - 1) >> 8 : lab_load32(p) & 0xffffff);
+    }
+    p = lab_word23(f, i, n, step, &shift);
+    return (int32_t)(lab_load32(p) >> shift & 0x7fffff);
+}
+
+/* targets: cortex-m3 cortex-m4 */
+LAB_INLINE void lab_set_of_four(void *f, unsigned bits, unsigned i, unsigned n, unsigned step,
+                                int32_t value)
+{
+    if (bits == 23) {
+        unsigned shift;
+        uint8_t *p = lab_word23(f, i, n, step, &shift);
+        lab_store32(p, (lab_load32(p) & ~((uint32_t)0x7fffff << shift)) | (uint32_t)value << shift);
+    } else {
+        lab_set(f, i + n * step, bits, value);
+    }
+}
+
 /* Two layers of the inverse, on coefficients i + {0, 1, 2, 3} step. All results but the first, the
    sum of all four, are below 4 q in size. That one is reduced at step 4, from up to 256 q. */
 LAB_INLINE void lab_inverse_four(void *f, unsigned bits, unsigned i, unsigned step,
                                  const lab_factor *parent, const lab_factor *children, int secret)
 {
-    int32_t a = lab_get(f, i, bits), b = lab_get(f, i + step, bits);
-    int32_t c = lab_get(f, i + 2 * step, bits), d = lab_get(f, i + 3 * step, bits);
+    int32_t a = lab_get_of_four(f, bits, i, 0, step), b = lab_get_of_four(f, bits, i, 1, step);
+    int32_t c = lab_get_of_four(f, bits, i, 2, step), d = lab_get_of_four(f, bits, i, 3, step);
     LAB_FENCE();
     lab_inverse_butterfly(&a, &b, &children[1], secret);
     lab_inverse_butterfly(&c, &d, &children[0], secret);
     lab_inverse_butterfly(&a, &c, parent, secret);
     lab_inverse_butterfly(&b, &d, parent, secret);
-    lab_set(f, i + 3 * step, bits, bits == 32 ? d : lab_fit_product(d, bits));
-    lab_set(f, i + 2 * step, bits, bits == 32 ? c : lab_fit_product(c, bits));
-    lab_set(f, i + step, bits, lab_fit(b, bits));
-    lab_set(f, i, bits, bits == 32 && step == 4 ? lab_less_q(a, a >> 23) : lab_fit(a, bits));
+    lab_set_of_four(f, bits, i, 3, step, bits == 32 ? d : lab_fit_product(d, bits));
+    lab_set_of_four(f, bits, i, 2, step, bits == 32 ? c : lab_fit_product(c, bits));
+    lab_set_of_four(f, bits, i, 1, step, lab_fit(b, bits));
+    /* Packed inputs are not negative, so nor is their sum, and one step down fits it in 24 bits. */
+    if (bits == 24 || (bits == 32 && step == 4))
+        a = lab_less_q(a, a >> 23);
+    lab_set_of_four(f, bits, i, 0, step, bits == 23 ? lab_freeze(a) : a);
 }
 
 /* The last two layers, on coefficients i + {0, 64, 128, 192}, with the scaling and reduction. */
 LAB_INLINE void lab_inverse_last(void *f, unsigned bits, unsigned i, int secret)
 {
-    int32_t a = lab_get(f, i, bits), b = lab_get(f, i + 64, bits);
-    int32_t c = lab_get(f, i + 128, bits), d = lab_get(f, i + 192, bits);
+    int32_t a = lab_get_of_four(f, bits, i, 0, 64), b = lab_get_of_four(f, bits, i, 1, 64);
+    int32_t c = lab_get_of_four(f, bits, i, 2, 64), d = lab_get_of_four(f, bits, i, 3, 64);
     LAB_FENCE();
     lab_inverse_butterfly(&a, &b, &lab_zetas[3], secret);
     lab_inverse_butterfly(&c, &d, &lab_zetas[2], secret);
     lab_inverse_butterfly(&a, &c, &lab_inverse_scales[1], secret);
     lab_inverse_butterfly(&b, &d, &lab_inverse_scales[1], secret);
-    lab_set(f, i + 192, bits, lab_fit_product(d, 23));
-    lab_set(f, i + 128, bits, lab_fit_product(c, 23));
-    lab_set(f, i + 64, bits, lab_fit_product(lab_times(b, &lab_inverse_scales[0], secret), 23));
-    lab_set(f, i, bits, lab_fit_product(lab_times(a, &lab_inverse_scales[0], secret), 23));
+    lab_set_of_four(f, bits, i, 3, 64, lab_fit_product(d, 23));
+    lab_set_of_four(f, bits, i, 2, 64, lab_fit_product(c, 23));
+    b = lab_times(b, &lab_inverse_scales[0], secret);
+    lab_set_of_four(f, bits, i, 1, 64, lab_fit_product(b, 23));
+    a = lab_times(a, &lab_inverse_scales[0], secret);
+    lab_set_of_four(f, bits, i, 0, 64, lab_fit_product(a, 23));
 }
 
 /* Two layers throughout, for coefficients of whole bytes. */
@@ -235,6 +295,30 @@ LAB_INLINE void lab_inverse_layers_23(void *f, int secret)
                                  lab_zetas + 2 * m, secret);
     for (unsigned i = 0; i < 64; i++)
         lab_inverse_last(f, 23, (unsigned)lab_barrier((int32_t)i), secret);
+}
+
+/* targets: cortex-m3 cortex-m4 */
+/* Each pass moves by whole bytes, so that a coefficient's place is constant or shared by four. */
+LAB_INLINE void lab_inverse_layers_23(uint8_t *f, int secret)
+{
+    const lab_factor *zetas = lab_zetas;
+    for (unsigned m = 127; m >= 64; m -= 2, f += 23) {
+        lab_inverse_four(f, 23, 0, 1, zetas + m, zetas + 2 * m, secret);
+        lab_inverse_four(f, 23, 4, 1, zetas + m - 1, zetas + 2 * m - 2, secret);
+    }
+    f -= 736;
+    for (unsigned m = 31; m >= 16; m--, f += 46) {
+        LAB_UNROLL
+        for (unsigned i = 0; i < 4; i++)
+            lab_inverse_four(f, 23, i, 4, zetas + m, zetas + 2 * m, secret);
+    }
+    f -= 736;
+    for (unsigned m = 7; m >= 4; m--, f += 184)
+        for (unsigned i = 0; i < 16; i++)
+            lab_inverse_four(f, 23, (unsigned)lab_barrier((int32_t)i), 16, zetas + m,
+                             zetas + 2 * m, secret);
+    for (unsigned i = 0; i < 64; i++)
+        lab_inverse_last(f - 736, 23, (unsigned)lab_barrier((int32_t)i), secret);
 }
 
 LAB_NOINLINE void lab_inverse_ntt_23(void *f)
