@@ -48,7 +48,7 @@ LAB_NOINLINE void lab_kronecker_of_challenge(const uint8_t *c, unsigned tau, uns
 {
     lab_clear((uint8_t *)x, 4 * words);
     for (unsigned term = 0; term < tau; term++) {
-        unsigned bit = lab_position(c, term) * LAB_LAMBDA(words);
+        unsigned bit = lab_term_position(c, term) * LAB_LAMBDA(words);
         int32_t sign = lab_term_sign(c, term);
         uint32_t size = (uint32_t)1 << bit % 32;
         int64_t carry = sign < 0 ? -(int64_t)size : (int64_t)size;

@@ -5,7 +5,7 @@ LAB_INLINE void lab_spread_challenge(const uint8_t *c, unsigned tau, void *f, un
 {
     lab_clear(f, 32 * bits);
     for (unsigned term = 0; term < tau; term++)
-        lab_set_integer(f, lab_position(c, term), bits, lab_term_sign(c, term));
+        lab_set_integer(f, lab_term_position(c, term), bits, lab_term_sign(c, term));
 }
 
 LAB_INLINE void lab_ntt_challenge_twin(const void *c, unsigned tau, unsigned bits, void *result,

@@ -1,13 +1,13 @@
 /* The twins of kernels/products.py that add shifted copies of packed f. The challenge is public, so
    branches and addresses may depend on it. */
 
-LAB_INLINE unsigned lab_position(const uint8_t *c, unsigned term)
+LAB_INLINE unsigned lab_term_position(const uint8_t *c, unsigned term)
 {
     return c[8 + term];
 }
 
 /* 1 or -1. */
-LAB_INLINE int32_t lab_sign(const uint8_t *c, unsigned term)
+LAB_INLINE int32_t lab_term_sign(const uint8_t *c, unsigned term)
 {
     return 1 - 2 * (c[term / 8] >> term % 8 & 1);
 }
@@ -182,8 +182,8 @@ LAB_INLINE void lab_schoolbook_window_twin(const uint8_t *c, unsigned tau, const
 {
     lab_clear((uint8_t *)result, 4 * count);
     for (unsigned term = 0; term < tau; term++) {
-        unsigned start = index * count - lab_position(c, term);
-        int32_t sign = start < 256 ? -lab_sign(c, term) : lab_sign(c, term);
+        unsigned start = index * count - lab_term_position(c, term);
+        int32_t sign = start < 256 ? -lab_term_sign(c, term) : lab_term_sign(c, term);
         lab_i32 *p = result;
         start %= 256;
         do {
