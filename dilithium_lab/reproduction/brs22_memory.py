@@ -13,6 +13,9 @@ from dilithium_lab.spec.parameters import Parameters
 
 Options = Mapping[str, object]
 
+ARENAS = {"keygen": (4.3, 5.8, 7.3), "sign": (4.4, 5.9, 7.4), "verify": (2.2, 2.2, 2.2)}
+"""The slides' figures, in KiB."""
+
 _BY_NTT: Options = {"cs": "ntt", "ct": "ntt"}
 _TRANSFORMS_KEPT = {**_BY_NTT, "s1_cache": "all", "s2_cache": "all", "t0_cache": "all"}
 
@@ -49,9 +52,9 @@ def _arenas() -> list[Row]:
 
     each = BRS22.each_set
     return [
-        *each("slides", "keygen arena", (4.3, 5.8, 7.3), _arena("keygen"), "KiB", keygen_note),
-        *each("slides", "sign arena", (4.4, 5.9, 7.4), _arena("sign"), "KiB"),
-        *each("slides", "verify arena", (2.2, 2.2, 2.2), _arena("verify"), "KiB"),
+        *each("slides", "keygen arena", ARENAS["keygen"], _arena("keygen"), "KiB", keygen_note),
+        *each("slides", "sign arena", ARENAS["sign"], _arena("sign"), "KiB"),
+        *each("slides", "verify arena", ARENAS["verify"], _arena("verify"), "KiB"),
         *each("§4.2", "verify arena in bytes", (2276, 2276, 2276), verify_bytes, "B", verify_note),
     ]
 
@@ -112,14 +115,21 @@ def _savings() -> list[Row]:
 
 
 def _for_speed() -> list[Row]:
+    # The signing stacks of table 2, in KiB, that the quoted figures match in units of 1000 B.
+    fastest = "Abdulrahman and others"
+    stacks = {49: (fastest, 47.9), 80: ("PQClean", 77.7), 116: (fastest, 113.3)}
+
     def note(p: Parameters, published: float) -> str:
-        ours = plan(p, "sign", "gks21-sram")
-        rest = published - ours.arena_bytes / KIB - (p.k + 1)
+        ours, (whose, stack) = plan(p, "sign", "gks21-sram"), stacks[int(published)]
+        rest = stack - ours.arena_bytes / KIB - (p.k + 1)
+        vector = f" (one more vector, and {rest - p.k:.1f} KiB)" if rest > p.k else ""
         return (
-            f"The paper quotes pqm4's whole stack. Ours is the arena of gks21-sram: "
+            f"The figure seems to be in kB: table 2 has {stack} KiB, or {stack * KIB / 1000:.1f} "
+            f"kB, for the whole stack of {whose}. Ours is the arena of gks21-sram: "
             f"{peak_in_words(ours)}. Slots of their own for w1 and c, as gks21 counts them, add "
-            f"{p.k + 1} KiB. That leaves {rest:.1f} KiB, which the paper does not itemise."
+            f"{p.k + 1} KiB. That leaves {rest:.1f} KiB{vector} for call frames and temporaries, "
+            "which the paper does not itemise."
         )
 
     arena = _arena("sign", "gks21-sram")
-    return BRS22.each_set("§3", "signing for speed", (49, 80, 116), arena, "KiB", note)
+    return BRS22.each_set("§3", "signing for speed", tuple(stacks), arena, "KiB", note)

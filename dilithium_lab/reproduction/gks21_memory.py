@@ -70,6 +70,8 @@ def _stacks(
     ours = [one.arena_bytes for one in plans]
     gaps = [theirs - arena for theirs, arena in zip(published, ours, strict=True)]
     notes = [_gap_note(gaps, plans[0].parameters)] * len(plans)
+    if (precomputed := _precomputed_note(gaps, published)) and plans[0].operation == "keygen":
+        notes = [precomputed] * len(plans)
     if published[2] == published[1]:
         expected = 2 * published[1] - published[0]
         notes[:2] = [_gap_note(gaps[:2], plans[0].parameters)] * 2
@@ -83,10 +85,31 @@ def _stacks(
     ]
 
 
+def _precomputed_note(gaps: Sequence[int], published: Sequence[int]) -> str:
+    """If the stack is the three vectors of the expanded key and a constant, say so."""
+    polynomials = [p.l + 2 * p.k for p in GKS21.sets]
+    rest = [stack - count * KIB for stack, count in zip(published, polynomials, strict=True)]
+    if max(rest) - min(rest) > _PADDING:
+        return ""
+    return (
+        f"{_opening(gaps)} It fits holding all of ŝ₁, ŝ₂ and t̂₀, which strategy 1 precomputes: "
+        f"{_each(polynomials)} polynomials and a fixed {_each(rest)} B. We make them one at a "
+        "time, as the paper's M4 figures do."
+    )
+
+
+def _each(figures: Sequence[int]) -> str:
+    return " / ".join(map(str, figures))
+
+
+def _opening(gaps: Sequence[int]) -> str:
+    return f"A whole stack against our arena: {_each(gaps)} B more."
+
+
 def _gap_note(gaps: Sequence[int], smallest: Parameters) -> str:
     growth = (gaps[-1] - gaps[0]) // (len(gaps) - 1)
     w1 = N * smallest.w1_bits // 8
-    opening = f"A whole stack against our arena: {' / '.join(map(str, gaps))} B more."
+    opening = _opening(gaps)
     fixed = "fixed, as call frames and temporaries are"
     if abs(growth) <= _PADDING:
         return f"{opening} The vectors match: the gap is {fixed}."

@@ -2,6 +2,7 @@
 
 import importlib
 import pkgutil
+import sys
 import textwrap
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass
@@ -72,12 +73,22 @@ def _cells(row: Row) -> tuple[object, ...]:
     return row.quantity, row.citation, row.published, row.ours, row.unit, differs
 
 
+def _say_what_cannot_be_measured() -> None:
+    from dilithium_lab.reproduction.device import missing_tools
+
+    if reasons := missing_tools():
+        opening = "Nothing is emulated: RAM and cycles are modelled, and code size is left out."
+        print(opening, *reasons, sep="\n  ", file=sys.stderr)
+
+
 def reproduce(sources: str | Iterable[str] = ()) -> Reproduction:
     """Compute our side of each figure of `brs22`, `gks21` and `zhao22`, or of those named."""
     from tqdm import tqdm
 
     asked = [sources] if isinstance(sources, str) else sources
     wanted = {choose("paper", name, PAPERS) for name in asked} or set(PAPERS)
+    if wanted & {"brs22", "gks21"}:
+        _say_what_cannot_be_measured()
     unwanted = tuple(set(PAPERS) - wanted)
     found = pkgutil.iter_modules([str(Path(__file__).parent)])
     # A paper's own modules come first, and those that serve several papers after them.

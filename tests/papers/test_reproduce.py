@@ -1,18 +1,33 @@
 import csv
 import json
 import re
+import sys
 from dataclasses import replace
 
 import pytest
+from support import need
 
-from dilithium_lab.reproduction import Reproduction, brs22_memory, gks21_basics, reproduce
+from dilithium_lab.device import toolchain
+from dilithium_lab.planning import plan
+from dilithium_lab.reproduction import (
+    Reproduction,
+    brs22_memory,
+    device,
+    gks21_basics,
+    reproduce,
+    timings,
+)
+from dilithium_lab.reproduction.papers import GKS21
 from dilithium_lab.reproduction.row import TOLERANCE
 from dilithium_lab.schedules import strategies
 
 
 @pytest.fixture(scope="module")
 def everything():
-    return reproduce()
+    """As from a plain install, which is quick."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PATH", "")
+        return reproduce()
 
 
 def rows_of(result, source, quantity=""):
@@ -39,8 +54,9 @@ def test_a_stacks_note_gives_its_gap_in_bytes(everything):
     assert len(stacks) == 36
     for row in stacks:
         assert str(row.published - row.ours) in row.note or "repeats" in row.note
-    unaccounted = {row.quantity.rpartition(",")[0] for row in stacks if "no reason" in row.note}
-    assert unaccounted == {"M3 stack, keygen (1)"}
+    assert not [row for row in stacks if "no reason" in row.note]
+    fitted = {row.quantity.rpartition(",")[0] for row in stacks if "precomputes" in row.note}
+    assert fitted == {"M3 stack, keygen (1)"}
 
 
 def test_the_flash_sizes_are_exact(everything):
@@ -58,6 +74,50 @@ def test_our_side_follows_the_schedules(everything, monkeypatch):
     before, after = (rows_of(r, "brs22", "sign arena")[0] for r in (everything, changed))
     assert after.ours - before.ours == pytest.approx(1, abs=1e-3)
     assert after in changed.unexplained
+
+
+@pytest.mark.slow
+def test_emulated_figures_stand_in_for_modelled_ones_and_agree(everything, capsys):
+    need(toolchain.COMPILER, modules=["unicorn", "capstone", "elftools"])
+    result = reproduce()
+    assert not result.unexplained and not capsys.readouterr().err
+    modelled = {row.quantity: row.ours for row in everything.rows}
+    emulated = [row for row in result.rows if "(emulated)" in row.quantity]
+    assert len(emulated) == 27
+    for row in emulated:
+        model = modelled[row.quantity.replace("emulated", "modelled")]
+        assert row.ours == pytest.approx(model, rel=0.15), row.quantity
+        assert "RAM" not in row.quantity or row.ours <= row.published
+    (flash,) = rows_of(result, "brs22", "flash")
+    assert sum(map(int, re.findall(r"(\d+) B", flash.note))) == flash.ours
+
+
+@pytest.mark.parametrize("lacking", ["compiler", "emulator"])
+def test_without_the_tools_it_models_and_gives_the_install_line(cli, monkeypatch, lacking):
+    if lacking == "compiler":
+        monkeypatch.setenv("PATH", "")
+    else:
+        monkeypatch.setitem(sys.modules, "unicorn", None)
+    result = cli("reproduce", "brs22")
+    line = {"compiler": "apt install gcc-arm-none-eabi", "emulator": '".[emulator]"'}[lacking]
+    assert result.status == 0 and result.err.count(line) == 1
+    assert "sign RAM (modelled)" in result.out
+    assert "(emulated)" not in result.out and "flash of all levels" not in result.out
+
+
+@pytest.mark.parametrize(
+    "timing", [timings.KEYGEN_1, timings.KEYGEN_2, timings.SIGN_3, timings.VERIFY]
+)
+def test_our_round_2_plans_make_as_many_ntts_as_gks21s_profile_shows(timing):
+    for p in GKS21.sets:
+        theirs = timing.parts(p)[1] * 1000 / 8540
+        assert timing.ours(p).transforms == pytest.approx(theirs, rel=0.12)
+
+
+def test_modelled_work_is_the_cost_models_where_every_kernel_was_measured():
+    signer = plan("Dilithium3", "sign", "gks21-sram")
+    work = device.modelled_work("cortex-m3", signer)
+    assert work.cycles == pytest.approx(signer.estimate("cortex-m3").cycles, rel=0.01)
 
 
 def test_json_and_files(cli, tmp_path):

@@ -1,0 +1,145 @@
+"""brs22, tables 2 and 3: RAM, cycles and flash on a Cortex-M4, with all three levels at -Os.
+
+The slowdown that it quotes from gks21 is here too.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from tempfile import TemporaryDirectory
+
+from dilithium_lab.device import toolchain
+from dilithium_lab.device.costs import cost_model
+from dilithium_lab.exporting import export
+from dilithium_lab.exporting.folder import Export
+from dilithium_lab.planning import OperationPlan
+from dilithium_lab.reproduction import device
+from dilithium_lab.reproduction.brs22_memory import ARENAS
+from dilithium_lab.reproduction.device import M4
+from dilithium_lab.reproduction.papers import BRS22, KIB
+from dilithium_lab.reproduction.row import Row
+from dilithium_lab.reproduction.timings import SIGN_3, slowdowns, streamed_note
+
+_RAM = {"keygen": (4.9, 6.4, 7.9), "sign": (5.0, 6.5, 8.1), "verify": (2.7, 2.7, 2.7)}
+_KILOCYCLES = {
+    "keygen": (2927, 5112, 8609),
+    "sign": (18470, 36303, 44332),
+    "verify": (4036, 7249, 12616),
+}
+_FLASH = 10091
+_FLAGS = ["-Os"]
+
+
+@dataclass(frozen=True)
+class _Costs:
+    """One operation, as `method` found it."""
+
+    plan: OperationPlan
+    method: str
+    stack_bytes: int
+    cycles: float
+    permutations: float
+
+    def published(self, table: Mapping[str, Sequence[float]]) -> float:
+        return table[self.plan.operation][BRS22.sets.index(self.plan.parameters)]
+
+    def quantity(self, what: str) -> str:
+        return f"{self.plan.operation} {what} ({self.method}), {self.plan.parameters.name}"
+
+
+def rows() -> list[Row]:
+    together = export(BRS22.sets, strategy="brs22", target=M4)
+    if device.missing_tools():
+        costs, flash = list(_modelled(together)), []
+    else:
+        costs, flash_bytes = _measured(together)
+        flash = [_flash(together, flash_bytes)]
+    costs.sort(key=lambda each: each.plan.operation)
+    return [*map(_ram, costs), *map(_cycles, costs), *flash, *_slowdown()]
+
+
+def _slowdown() -> list[Row]:
+    """The paper quotes gks21's range over its three sets."""
+    ours, note = slowdowns(SIGN_3), streamed_note()
+    quantity = "slowdown from streaming A and y (modelled)"
+    return [
+        BRS22.row("§3.1", f"least {quantity}", 3.3, round(min(ours), 2), "ratio", note),
+        BRS22.row("§3.1", f"most {quantity}", 3.9, round(max(ours), 2), "ratio", note),
+    ]
+
+
+def _modelled(together: Export) -> Iterator[_Costs]:
+    for plan in together.plans:
+        if estimate := plan.estimate(M4):
+            permutations = device.modelled_work(M4, plan).permutations
+            yield _Costs(plan, "modelled", estimate.stack_bytes, estimate.cycles, permutations)
+
+
+def _measured(together: Export) -> tuple[list[_Costs], int]:
+    from dilithium_lab.device.measure import measure
+
+    with TemporaryDirectory(prefix="dilithium-lab-") as folder:
+        together.save(folder)
+        measurement = measure(folder, flags=_FLAGS, progress=True)
+    costs = []
+    for plan in together.plans:
+        found = measurement.operation(plan.operation, plan.parameters.name)
+        calls = sum(each.calls or 0 for each in found.profile if each.function == "lab_keccak_f")
+        stack = found.ram_bytes - found.arena_bytes
+        costs.append(_Costs(plan, "emulated", stack, found.cycles, calls))
+    return costs, measurement.flash_without_keccak_bytes
+
+
+def _ram(costs: _Costs) -> Row:
+    published, arena = costs.published(_RAM), costs.plan.arena_bytes
+    their_stack = (published - costs.published(ARENAS)) * KIB
+    note = (
+        f"Ours is {arena} B of arena and {costs.stack_bytes} B of stack. Theirs lies about "
+        f"{their_stack:.0f} B above the slides' arena, most of it in SHAKE."
+    )
+    ours = (arena + costs.stack_bytes) / KIB
+    return BRS22.row("table 2", costs.quantity("RAM"), published, ours, "KiB", note)
+
+
+def _cycles(costs: _Costs) -> Row:
+    published, ours = costs.published(_KILOCYCLES), costs.cycles / 1000
+    assembly, in_c = (cost_model(target).keccak[1] for target in (M4, "portable"))
+    keccak = costs.permutations * (in_c - assembly) / 1000
+    portable = device.modelled_work("portable", costs.plan).cycles / 1000
+    note = (
+        f"Theirs is portable C. Our portable target is modelled at {portable:.0f} kcc, or "
+        f"{portable - ours:.0f} more than this code, of which {keccak:.0f} are "
+        f"{costs.permutations:.0f} permutations at {in_c:.0f} cycles in place of {assembly:.0f}. "
+        f"Theirs less our portable C is {published - portable:.0f} kcc, which the paper has no "
+        "profile to place."
+    )
+    return BRS22.row("table 2", costs.quantity("est. cycles"), published, round(ours), "kcc", note)
+
+
+def _flash(together: Export, flash_bytes: int) -> Row:
+    from dilithium_lab.device.emulator import Image
+
+    sources = {name: text for name, text in together.files.items() if "/" not in name}
+    image = Image(toolchain.build(sources, M4, flags=_FLAGS).elf)
+    sizes = {symbol.name: symbol.size for symbol in image.placed}
+    schedules = _copies(sizes, r"lab_dilithium\d_(\w+)")
+    kernels = _copies(sizes, r"lab_k_(\w+?)(?:_\d+)*")
+    ratios = sizes["lab_zetas"] // 2
+    note = (
+        f"Theirs takes the level as an argument, and ours is compiled for each. Second and later "
+        f"copies take {schedules} B in schedules and entry points, and {kernels} B in kernels. "
+        f"Keeping each twiddle factor's ratio to q takes {ratios} B. Without these, ours is "
+        f"{flash_bytes - schedules - kernels - ratios} B, with its unrolled loops and C library."
+    )
+    quantity = "flash of all levels, without Keccak (built)"
+    return BRS22.row("table 3", quantity, _FLASH, flash_bytes, "B", note)
+
+
+def _copies(sizes: dict[str, int], pattern: str) -> int:
+    """The bytes of all but the largest of each family, which the pattern's group names."""
+    families = defaultdict(list)
+    for name, size in sizes.items():
+        if match := re.fullmatch(pattern, name):
+            families[match[1]].append(size)
+    return sum(sum(family) - max(family) for family in families.values())

@@ -1,0 +1,107 @@
+"""gks21's times of whole operations (tables 3 to 5), each with our modelled work for it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+
+from dilithium_lab.planning import plan
+from dilithium_lab.reproduction.device import M4, Work, modelled_work
+from dilithium_lab.reproduction.papers import GKS21
+from dilithium_lab.spec.parameters import Parameters
+
+
+@dataclass(frozen=True)
+class Timing:
+    """Kilocycles on each core, and the percentages of Keccak, the NTT and its inverse on the M4."""
+
+    name: str
+    operation: str
+    strategy: str
+    m4: tuple[int, int, int]
+    m3: tuple[int, int, int]
+    percentages: tuple[tuple[float, float, float], ...]
+    options: Mapping[str, object] = field(default_factory=dict)
+
+    def kilocycles(self, p: Parameters, core: str = M4) -> int:
+        return (self.m4 if core == M4 else self.m3)[GKS21.sets.index(p)]
+
+    def shares(self, p: Parameters) -> list[float]:
+        """The percentages, and that of everything else."""
+        named = self.percentages[GKS21.sets.index(p)]
+        return [*named, round(100 - sum(named), 1)]
+
+    def parts(self, p: Parameters) -> list[float]:
+        """The shares, in kilocycles."""
+        return [self.kilocycles(p) * share / 100 for share in self.shares(p)]
+
+    def ours(self, p: Parameters, core: str = M4) -> Work:
+        """Key generation pays for the expanded key, if signing under that strategy needs one."""
+        plans = [plan(p, self.operation, self.strategy, self.options)]
+        if self.operation == "keygen" and (expand := plan(p, "sign", self.strategy).expansion):
+            plans.append(expand)
+        return modelled_work(core, *plans)
+
+
+KEYGEN_1 = Timing(
+    "keygen (1)",
+    "keygen",
+    "gks21-flash",
+    (2267, 3545, 5086),
+    (2945, 4503, 6380),
+    ((81.4, 5.2, 1.6), (83.4, 4.3, 1.2), (85.0, 3.7, 1.0)),
+)
+KEYGEN_2 = Timing(
+    "keygen (2, 3)",
+    "keygen",
+    "gks21-sram",
+    (1315, 2013, 2837),
+    (1699, 2562, 3587),
+    ((81.4, 1.9, 2.7), (82.8, 1.7, 2.2), (84.2, 1.5, 1.9)),
+)
+SIGN_1 = Timing(
+    "sign (1)",
+    "sign",
+    "gks21-flash",
+    (3097, 4578, 3768),
+    (5822, 8730, 7398),
+    ((41.4, 5.0, 19.5), (50.2, 6.4, 13.7), (50.9, 6.3, 12.8)),
+)
+SIGN_2 = Timing(
+    "sign (2)",
+    "sign",
+    "gks21-sram",
+    (3987, 6053, 6001),
+    (7115, 10667, 10031),
+    ((55.4, 7.2, 11.7), (63.7, 6.8, 8.6), (61.8, 6.2, 9.2)),
+)
+# Table 5 shows about k·l NTTs for each attempt, so y is made again for each row of A.
+SIGN_3 = Timing(
+    "sign (3)",
+    "sign",
+    "gks21-stream",
+    (13332, 23550, 22658),
+    (18932, 33229, 31180),
+    ((75.2, 7.0, 4.0), (77.2, 6.7, 3.2), (75.6, 7.2, 3.6)),
+    {"rows": 1},
+)
+VERIFY = Timing(
+    "verify",
+    "verify",
+    "gks21-sram",
+    (1259, 1917, 2720),
+    (1541, 2321, 3260),
+    ((76.6, 5.4, 2.8), (79.1, 4.4, 2.3), (80.9, 3.7, 1.9)),
+)
+TIMINGS = (KEYGEN_1, KEYGEN_2, SIGN_1, SIGN_2, SIGN_3, VERIFY)
+
+
+def slowdowns(timing: Timing, core: str = M4) -> list[float]:
+    """Our modelled time over that of strategy 2, for each set."""
+    return [timing.ours(p, core).cycles / SIGN_2.ours(p, core).cycles for p in GKS21.sets]
+
+
+def streamed_note(core: str = M4) -> str:
+    once = slowdowns(replace(SIGN_3, options={"rows": "all"}), core)
+    return (
+        "Round 2, and with rows=1: by its profile, gks21's strategy 3 makes y again for each row "
+        f"of A. With rows=all, the three sets' ratios are {' / '.join(f'{r:.2f}' for r in once)}."
+    )
