@@ -66,7 +66,7 @@ def test_an_m3_export_holds_the_transforms_for_its_kind_of_data_alone():
         return "".join(text for name, text in files.items() if name.endswith((".c", ".S")))
 
     verifier, signer = code("verify"), code("sign")
-    for constant_time in ("lab_quotient_limbs", "lab_ntt_block:"):
+    for constant_time in ("lab_mont_mul_limbs", "lab_quotient_limbs", "lab_ntt_block:"):
         assert constant_time in signer
         assert constant_time not in verifier
     for public in ("lab_quotient_public", "lab_ntt_block_public:", "smull"):
