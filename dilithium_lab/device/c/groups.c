@@ -1,8 +1,15 @@
-/* The kernels walk packed polynomials a group of fields at a time, so that each shift is a constant.
+/* The kernels walk packed polynomials a group of fields at a time, so that shifts are constants.
    Fields of 32 bits are words in the host's order. Those of 32 or 24 bits are 4-byte aligned. */
 
-/* The fields in a group, for a loop over formats of these two widths. It fills whole bytes. */
+/* LAB_STRIDE is the number of fields in a group, for a loop over formats of these two widths. It
+   fills whole bytes. LAB_UNROLL_FOR_SPEED unrolls a loop unless the build is to be small. */
+#if defined(__OPTIMIZE_SIZE__)
+#define LAB_STRIDE(bits, other) LAB_GROUP((bits) | (other))
+#define LAB_UNROLL_FOR_SPEED
+#else
 #define LAB_STRIDE(bits, other) (4u << ((bits) | (other)) % 2)
+#define LAB_UNROLL_FOR_SPEED LAB_UNROLL
+#endif
 
 #define LAB_EACH(i, stride) LAB_UNROLL for (unsigned i = 0; i < (stride); i++)
 
@@ -41,25 +48,24 @@ LAB_INLINE uint32_t lab_peek(const uint8_t *group, unsigned i, unsigned bits)
 {
     unsigned shift = i * bits % 8, end = shift + bits;
     const uint8_t *p = group + i * bits / 8;
-    if (bits == 24) {
+    if (bits == 24 && LAB_STRIDE(24, 0) == 4) {
         const lab_u32 *word = (const lab_u32 *)group + 3 * i / 4;
         shift = 24 * i % 32;
         return shift <= 8 ? word[0] >> shift : word[0] >> shift | word[1] << (32 - shift);
     }
-    return (end <= 8 ? *p : end <= 16 ? lab_load16(p) : end <= 24 ? lab_load24(p) : lab_load32(p)) >>
-           shift;
+    if (end <= 16)
+        return (end <= 8 ? *p : lab_load16(p)) >> shift;
+    return (end <= 24 ? lab_load24(p) : lab_load32(p)) >> shift;
 }
 
 /* targets: cortex-m3 cortex-m4 */
 /* Field i of a group, and above it anything. It reads nothing outside the group. */
 LAB_INLINE uint32_t lab_peek(const uint8_t *group, unsigned i, unsigned bits)
 {
-    unsigned first = i * bits, size = LAB_STRIDE(bits, 0) * bits / 8;
-    unsigned start = first % 32 + bits <= 32 ? first / 32 * 4 : first / 8;
+    const unsigned stride = LAB_STRIDE(bits, 0), size = (i / stride + 1) * (stride * bits / 8);
+    unsigned first = i * bits, start = first % 32 + bits <= 32 ? first / 32 * 4 : first / 8;
     if (size < 4)
         return lab_field(group, i, bits);
-    if (i >= LAB_STRIDE(bits, 0))
-        size *= 2;
     if (start > size - 4)
         start = size - 4;
     return lab_load32(group + start) >> (first - 8 * start);
@@ -115,7 +121,8 @@ LAB_INLINE void lab_store_aligned(uint8_t *p, uint32_t word)
 
 /* Writes field i of a group, whose fields must come in order, and below 2^bits. They wait in
    `pending` for a whole word, or for the group's end. No later field is touched. */
-LAB_INLINE void lab_put(uint8_t *group, unsigned i, unsigned bits, uint32_t *pending, uint32_t value)
+LAB_INLINE void lab_put(uint8_t *group, unsigned i, unsigned bits, uint32_t *pending,
+                        uint32_t value)
 {
     unsigned size = LAB_STRIDE(bits, 0), first = i % size * bits, held = first % 32;
     uint8_t *p = group + i / size * (size * bits / 8) + first / 32 * 4;
@@ -163,10 +170,10 @@ LAB_INLINE int lab_shown(int bit)
     return bit;
 }
 
-/* targets: cortex-m3 cortex-m4 */
+/* targets: cortex-m0plus cortex-m3 cortex-m4 */
 /* A function whose whole body is assembly, since it needs every register. */
 #define LAB_ASSEMBLY static __attribute__((naked, noinline, unused))
 
-/* targets: cortex-m3 cortex-m4 */
+/* targets: cortex-m0plus cortex-m3 cortex-m4 */
 /* A parameter that only the assembly reads. */
 #define LAB_IN_REGISTER __attribute__((unused))

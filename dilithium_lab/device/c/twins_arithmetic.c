@@ -42,7 +42,8 @@ LAB_INLINE void lab_ntt_window_twin(const uint8_t *f, unsigned bits, int32_t top
 }
 
 /* Stores f at another width. Unless `reduce` is set, its entries must fit as they are. */
-LAB_INLINE void lab_repack(const uint8_t *f, unsigned from, unsigned to, uint8_t *result, int reduce)
+LAB_INLINE void lab_repack(const uint8_t *f, unsigned from, unsigned to, uint8_t *result,
+                           int reduce)
 {
     const unsigned stride = LAB_STRIDE(from, to);
     for (const uint8_t *end = f + 32 * from; f != end; f += stride * from / 8) {
@@ -79,7 +80,8 @@ LAB_INLINE lab_running lab_start_running(void)
 }
 
 /* total + a b / 2^32 modulo q, within the bounds of lab_mont_mul. */
-LAB_INLINE int32_t lab_mont_add(lab_running *running, int32_t total, int32_t a, int32_t b, int secret)
+LAB_INLINE int32_t lab_mont_add(lab_running *running, int32_t total, int32_t a, int32_t b,
+                                int secret)
 {
     (void)running;
     return total + lab_mont_mul(a, b, secret);
@@ -94,7 +96,8 @@ LAB_INLINE int32_t lab_mont_add(lab_running *running, int32_t total, int32_t a, 
 /* targets: cortex-m3 cortex-m4 */
 /* total + a b / 2^32 modulo q, within the bounds of lab_mont_mul. The total is the upper word of a
    long sum, whose lower word the reduction clears again. */
-LAB_INLINE int32_t lab_mont_add(lab_running *running, int32_t total, int32_t a, int32_t b, int secret)
+LAB_INLINE int32_t lab_mont_add(lab_running *running, int32_t total, int32_t a, int32_t b,
+                                int secret)
 {
     if (!LAB_MAY_MULTIPLY_LONG(secret))
         return total + lab_mont_mul(a, b, secret);
@@ -115,8 +118,8 @@ LAB_INLINE int32_t lab_add_product(lab_running *running, int32_t total, unsigned
     return bits == 24 ? total - (total >> 23) * running->q : lab_freeze(total);
 }
 
-LAB_INLINE void lab_multiply_add_twin(uint8_t *total, unsigned bits, const uint8_t *a,
-                                      unsigned a_bits, const uint8_t *v, unsigned v_bits, int secret)
+LAB_INLINE void lab_multiply_add(uint8_t *total, unsigned bits, const uint8_t *a, unsigned a_bits,
+                                 const uint8_t *v, unsigned v_bits, int secret)
 {
     const unsigned stride = LAB_STRIDE(bits, a_bits | v_bits);
     lab_running running = lab_start_running();
@@ -130,6 +133,43 @@ LAB_INLINE void lab_multiply_add_twin(uint8_t *total, unsigned bits, const uint8
             LAB_FENCE();
         }
         a += stride * a_bits / 8, v += stride * v_bits / 8;
+    }
+}
+
+LAB_INLINE void lab_multiply_add_twin(void *total, unsigned bits, const void *a, unsigned a_bits,
+                                      const void *v, unsigned v_bits, int secret)
+{
+    lab_multiply_add(total, bits, a, a_bits, v, v_bits, secret);
+}
+
+/* targets: cortex-m3 cortex-m4 */
+/* Two words at once, which the compiler would load one by one. */
+LAB_INLINE const uint8_t *lab_load_pair(const uint8_t *p, int32_t *even, int32_t *odd)
+{
+    __asm__ volatile("ldrd %1, %2, [%0], #8" : "+r"(p), "=&r"(*even), "=&r"(*odd) : : "memory");
+    return p;
+}
+
+/* targets: cortex-m3 cortex-m4 */
+LAB_INLINE void lab_multiply_add_twin(uint8_t *total, unsigned bits, const uint8_t *a,
+                                      unsigned a_bits, const uint8_t *v, unsigned v_bits,
+                                      int secret)
+{
+    lab_running running = lab_start_running();
+    if (bits != 32 || a_bits != 32 || v_bits != 32 || !LAB_MAY_MULTIPLY_LONG(secret)) {
+        lab_multiply_add(total, bits, a, a_bits, v, v_bits, secret);
+        return;
+    }
+    for (const uint8_t *end = total + 1024; total != end;) {
+        LAB_UNROLL_FOR_SPEED
+        for (unsigned i = 0; i < 4; i++) {
+            int32_t a0, a1, v0, v1, t0, t1;
+            a = lab_load_pair(a, &a0, &a1), v = lab_load_pair(v, &v0, &v1);
+            __asm__ volatile("ldrd %0, %1, [%2]" : "=&r"(t0), "=&r"(t1) : "r"(total) : "memory");
+            t0 = lab_mont_add(&running, t0, a0, v0, secret);
+            t1 = lab_mont_add(&running, t1, a1, v1, secret);
+            __asm__ volatile("strd %1, %2, [%0], #8" : "+r"(total) : "r"(t0), "r"(t1) : "memory");
+        }
     }
 }
 
@@ -151,10 +191,16 @@ LAB_INLINE void lab_inverse_ntt_wide_twin(const void *f, unsigned bits, void *wi
 LAB_INLINE void lab_add_twin(const void *product, unsigned bits, unsigned count, const lab_i32 *y,
                              lab_i32 *result)
 {
+    const unsigned stride = LAB_STRIDE(bits, 0);
     const uint8_t *group = (const uint8_t *)product + count * bits / 8;
+    y += count;
     for (lab_i32 *z = result + count; z != result;) {
-        z -= 4, group -= 4 * bits / 8, count -= 4;
-        LAB_EACH(i, 4) z[3 - i] = lab_integer_at(group, 3 - i, bits) + y[count + 3 - i];
+        z -= stride, y -= stride, group -= stride * bits / 8;
+        LAB_EACH(i, stride) {
+            unsigned n = stride - 1 - i;
+            z[n] = lab_integer_at(group, n, bits) + y[n];
+        }
+        LAB_FENCE();
     }
 }
 
@@ -182,7 +228,8 @@ LAB_INLINE void lab_add_to_packed_twin(uint8_t *z, unsigned bits, int32_t top, c
 }
 
 LAB_INLINE void lab_add_scaled_twin(uint8_t *w, unsigned bits, const uint8_t *product,
-                                    unsigned product_bits, unsigned count, unsigned index, unsigned d)
+                                    unsigned product_bits, unsigned count, unsigned index,
+                                    unsigned d)
 {
     const unsigned stride = LAB_STRIDE(bits, 0);
     w += index * (count * bits / 8);
@@ -190,7 +237,8 @@ LAB_INLINE void lab_add_scaled_twin(uint8_t *w, unsigned bits, const uint8_t *pr
         uint32_t pending = 0;
         LAB_EACH(i, stride) {
             int32_t scaled = lab_integer_at(product, i, product_bits) * ((int32_t)1 << d);
-            lab_put(w, i, bits, &pending, (uint32_t)lab_freeze(lab_unsigned_at(w, i, bits) + scaled));
+            int32_t sum = lab_freeze(lab_unsigned_at(w, i, bits) + scaled);
+            lab_put(w, i, bits, &pending, (uint32_t)sum);
         }
         product += stride * product_bits / 8;
     }
@@ -198,14 +246,16 @@ LAB_INLINE void lab_add_scaled_twin(uint8_t *w, unsigned bits, const uint8_t *pr
 
 LAB_INLINE int lab_norm_below_twin(const uint8_t *f, unsigned bits, unsigned count, int32_t bound)
 {
+    const unsigned stride = LAB_STRIDE(bits, 0);
     int32_t signs = 0;
-    for (const uint8_t *end = f + count * bits / 8; f != end; f += 4 * bits / 8) {
-        LAB_EACH(i, 4) signs |= lab_outside(lab_integer_at(f, i, bits), 1 - bound, bound - 1);
+    for (const uint8_t *end = f + count * bits / 8; f != end; f += stride * bits / 8) {
+        LAB_EACH(i, stride) signs |= lab_outside(lab_integer_at(f, i, bits), 1 - bound, bound - 1);
     }
     return lab_verdict(signs);
 }
 
-LAB_INLINE int lab_packed_norm_below_twin(const uint8_t *f, unsigned bits, int32_t top, int32_t bound)
+LAB_INLINE int lab_packed_norm_below_twin(const uint8_t *f, unsigned bits, int32_t top,
+                                          int32_t bound)
 {
     const unsigned stride = LAB_STRIDE(bits, 0);
     int32_t signs = 0;

@@ -153,7 +153,8 @@ LAB_INLINE void lab_hash_message_twin(const void *tr, size_t tr_size, const lab_
 
 LAB_INLINE void lab_hash_key_and_message_twin(const void *pk, size_t pk_size,
                                               const lab_message *message, size_t tr_size,
-                                              size_t mu_size, int framed, void *stream, void *result)
+                                              size_t mu_size, int framed, void *stream,
+                                              void *result)
 {
     if (message->context_length != LAB_MESSAGE_IS_MU)
         lab_hash_bytes_twin(pk, pk_size, tr_size, stream, result);

@@ -44,7 +44,8 @@ LAB_INLINE void lab_kronecker_forward_twin(const uint8_t *f, unsigned bits, int3
     lab_kronecker_finish(result, words, (uint32_t)-borrow);
 }
 
-LAB_NOINLINE void lab_kronecker_of_challenge(const uint8_t *c, unsigned tau, unsigned words, lab_u32 *x)
+LAB_NOINLINE void lab_kronecker_of_challenge(const uint8_t *c, unsigned tau, unsigned words,
+                                             lab_u32 *x)
 {
     lab_clear((uint8_t *)x, 4 * words);
     for (unsigned term = 0; term < tau; term++) {
@@ -71,7 +72,8 @@ typedef struct {
 } lab_column;
 
 /* Adds f[0] c[count - 1] + ... + f[count - 1] c[0]. */
-LAB_NOINLINE void lab_column_add(lab_column *sum, const lab_u32 *f, const lab_u32 *c, unsigned count)
+LAB_NOINLINE void lab_column_add(lab_column *sum, const lab_u32 *f, const lab_u32 *c,
+                                 unsigned count)
 {
     uint64_t low = sum->low, high = sum->high;
     for (const lab_u32 *p = c + count; p != c;) {
@@ -84,7 +86,8 @@ LAB_NOINLINE void lab_column_add(lab_column *sum, const lab_u32 *f, const lab_u3
 
 /* targets: cortex-m0plus cortex-m3 */
 /* Adds f[0] c[count - 1] + ... + f[count - 1] c[0], from 16-bit limbs. */
-LAB_NOINLINE void lab_column_add(lab_column *sum, const lab_u32 *f, const lab_u32 *c, unsigned count)
+LAB_NOINLINE void lab_column_add(lab_column *sum, const lab_u32 *f, const lab_u32 *c,
+                                 unsigned count)
 {
     /* Each sum is kept modulo 2^32, beside the exact sum of its terms' upper halves. */
     for (unsigned limb = 0; limb < 2; limb++) {

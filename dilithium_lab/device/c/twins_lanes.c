@@ -27,8 +27,9 @@ LAB_INLINE void lab_lane_table_twin(const uint8_t *f, unsigned bits, int32_t top
 {
     const int32_t bound = top ? top : (int32_t)lab_ones(bits);
     const unsigned stride = LAB_STRIDE(bits, 0), lane = 16 * 2 * bound < 256 ? 8 : 16;
-    for (lab_u32 *p = result; p != result + 8 * lane; p += stride * lane / 32) {
-        LAB_EACH(i, stride) lab_set_lane_entry(p, i, lane, bound + top - lab_unsigned_at(f, i, bits));
+    for (uint8_t *p = (uint8_t *)result, *end = p + 32 * lane; p != end; p += stride * lane / 8) {
+        LAB_EACH(i, stride)
+            lab_set_lane_entry(p, i, lane, bound + top - lab_unsigned_at(f, i, bits));
         f += stride * bits / 8;
     }
     for (unsigned i = 0; i < LAB_LANE_WORDS; i++)
@@ -42,30 +43,6 @@ typedef struct {
     uint32_t twice_bound; /* in each lane */
 } lab_lanes;
 
-/* Adds the table's words to the sums, `sign` times. */
-LAB_INLINE void lab_add_lanes(lab_u32 *sums, const uint8_t *words, uint32_t sign)
-{
-    LAB_EACH(i, LAB_LANE_WORDS) sums[i] += sign * lab_host_word(words + 4 * i);
-}
-
-/* targets: cortex-m0plus */
-/* Adds the table's words to the sums, `sign` times. Each is put together from two aligned ones. */
-LAB_INLINE void lab_add_lanes(lab_u32 *sums, const uint8_t *words, uint32_t sign)
-{
-    unsigned skew = (uintptr_t)words % 4, down = 8 * skew, up = 32 - down;
-    const lab_u32 *aligned = (const lab_u32 *)(words - skew);
-    uint32_t word = aligned[0];
-    if (!skew) {
-        LAB_EACH(i, LAB_LANE_WORDS) sums[i] += sign * aligned[i];
-        return;
-    }
-    LAB_EACH(i, LAB_LANE_WORDS) {
-        uint32_t low = word >> down;
-        word = aligned[i + 1];
-        sums[i] += sign * (low | word << up);
-    }
-}
-
 /* Each lane of `sums` becomes the sum, over some terms of c, of bound + that term's share of the
    product. `signs` has a bit for each position, lowest first, and above them a 1. */
 LAB_INLINE void lab_sum_lanes(lab_u32 *sums, const uint8_t *position, uint32_t signs,
@@ -75,8 +52,9 @@ LAB_INLINE void lab_sum_lanes(lab_u32 *sums, const uint8_t *position, uint32_t s
     LAB_EACH(i, LAB_LANE_WORDS) sums[i] = (uint32_t)lab_barrier(0);
     for (; signs != 1; signs >>= 1) {
         uint32_t start = lanes->first - *position++, negative = (signs ^ ~start >> 8) & 1;
+        const uint8_t *words = lanes->table + start % 256 * lane / 8;
         bias += negative * lanes->twice_bound;
-        lab_add_lanes(sums, lanes->table + start % 256 * lane / 8, 1 - 2 * negative);
+        LAB_EACH(i, LAB_LANE_WORDS) sums[i] += (1 - 2 * negative) * lab_host_word(words + 4 * i);
     }
     LAB_EACH(i, LAB_LANE_WORDS) sums[i] += bias;
 }
@@ -130,6 +108,54 @@ LAB_SUM_LANES(lab_sum_lanes_8, "24")
 /* targets: cortex-m3 cortex-m4 */
 LAB_SUM_LANES(lab_sum_lanes_16, "23")
 
+/* targets: cortex-m0plus */
+/* Adds r1 times the words at r0, which start `skew` > 0 bytes past aligned ones. */
+#define LAB_ADD_SKEWED_LANES(skew) \
+    "subs r0, #" skew "\n ldm r0!, {r3}\n" \
+    ".irp sum, r6, r7, r8, r9, r10, r11, r12, lr\n" \
+    "lsrs r2, r3, #8 * " skew "\n ldm r0!, {r3}\n lsls r4, r3, #32 - 8 * " skew "\n" \
+    "orrs r2, r4\n muls r2, r1\n add \\sum, r2\n" \
+    ".endr\n b 1b\n"
+
+/* targets: cortex-m0plus */
+/* lab_sum_lanes with the sums in r6 to r12 and lr, and the signs in r5. The stack holds the table,
+   `first` with the number of negative shares from bit 9 up, and then r0, r1 and r3 as they came.
+   Label 1 takes a term and puts its share's sign in r1, 2 adds aligned words, and 6 finishes. */
+#define LAB_SUM_LANES(name, shift, odd_skews) \
+    LAB_ASSEMBLY void name(LAB_IN_REGISTER lab_u32 *sums, LAB_IN_REGISTER const uint8_t *position, \
+                           LAB_IN_REGISTER uint32_t signs, LAB_IN_REGISTER const lab_lanes *lanes) \
+    { \
+        __asm__(".syntax unified\n push {r4-r7, lr}\n" \
+                "mov r4, r8\n mov r5, r9\n mov r6, r10\n mov r7, r11\n push {r0, r1, r3-r7}\n" \
+                "ldm r3!, {r0, r1}\n push {r0, r1}\n movs r5, r2\n movs r6, #0\n" \
+                ".irp sum, r7, r8, r9, r10, r11, r12, lr\n mov \\sum, r6\n .endr\n b 1f\n" \
+                "6: ldr r1, [sp, #4]\n ldr r2, [sp, #16]\n ldr r2, [r2, #8]\n" \
+                "lsrs r1, #9\n muls r1, r2\n ldr r0, [sp, #8]\n" \
+                ".irp sum, r6, r7, r8, r9, r10, r11, r12, lr\n" \
+                "add \\sum, r1\n mov r2, \\sum\n stm r0!, {r2}\n .endr\n" \
+                "add sp, #20\n pop {r4-r7}\n" \
+                "mov r8, r4\n mov r9, r5\n mov r10, r6\n mov r11, r7\n pop {r4-r7, pc}\n" \
+                "2: .irp sum, r6, r7, r8, r9, r10, r11, r12, lr\n" \
+                "ldm r0!, {r2}\n muls r2, r1\n add \\sum, r2\n .endr\n" \
+                "1: lsrs r5, #1\n beq 6b\n sbcs r1, r1\n" \
+                "ldr r2, [sp, #12]\n ldrb r3, [r2]\n adds r2, #1\n str r2, [sp, #12]\n" \
+                "ldr r4, [sp, #4]\n subs r0, r4, r3\n lsls r0, #24\n sbcs r2, r2\n" \
+                "eors r1, r2\n adds r1, #1\n lsls r2, r1, #9\n adds r4, r2\n str r4, [sp, #4]\n" \
+                "negs r1, r1\n adds r1, r1\n adds r1, #1\n" \
+                "lsrs r0, #" shift "\n ldr r2, [sp]\n adds r0, r2\n" \
+                "lsls r2, r0, #31\n bne 3f\n bcc 2b\n" LAB_ADD_SKEWED_LANES("2") \
+                "3:" odd_skews); \
+    }
+
+/* targets: cortex-m0plus */
+#define LAB_ODD_SKEWS "bcs 4f\n" LAB_ADD_SKEWED_LANES("1") "4:" LAB_ADD_SKEWED_LANES("3")
+
+/* targets: cortex-m0plus */
+LAB_SUM_LANES(lab_sum_lanes_8, "24", LAB_ODD_SKEWS)
+
+/* targets: cortex-m0plus */
+LAB_SUM_LANES(lab_sum_lanes_16, "23", "")
+
 /* Sums the terms of c from `term` on, but no more than `most`. */
 LAB_INLINE void lab_sum_batch(lab_u32 *sums, const uint8_t *c, unsigned tau, unsigned term,
                               unsigned most, const lab_lanes *lanes, unsigned lane)
@@ -143,12 +169,15 @@ LAB_INLINE void lab_sum_batch(lab_u32 *sums, const uint8_t *c, unsigned tau, uns
         stop <<= tau - term < most ? tau - term : most;
         c += 8 + term;
     }
-    (lane == 8 ? lab_sum_lanes_8 : lab_sum_lanes_16)(sums, c, (signs & (stop - 1)) | stop, lanes);
+    signs = (signs & (stop - 1)) | stop;
+    LAB_CASE(lane == 8) lab_sum_lanes_8(sums, c, signs, lanes);
+    LAB_CASE(lane == 16) lab_sum_lanes_16(sums, c, signs, lanes);
 }
 
 /* The terms go in batches that no lane can overflow in, and two batches are emptied together. */
-LAB_INLINE void lab_lanes_window_twin(const uint8_t *c, unsigned tau, const uint8_t *f, unsigned lane,
-                                      int32_t bound, unsigned index, unsigned count, uint8_t *result)
+LAB_INLINE void lab_lanes_window_twin(const uint8_t *c, unsigned tau, const uint8_t *f,
+                                      unsigned lane, int32_t bound, unsigned index, unsigned count,
+                                      uint8_t *result)
 {
     const unsigned room = lab_ones(lane) / (2 * (uint32_t)bound), batch = room < 31 ? room : 31;
     const unsigned stretch = count < 256 / lane ? count : 256 / lane, bits = 2 * lane;
@@ -168,7 +197,8 @@ LAB_INLINE void lab_lanes_window_twin(const uint8_t *c, unsigned tau, const uint
                 uint8_t *out = result + first * bits / 8;
                 LAB_EACH(i, 8) {
                     int32_t sum = tau > 2 * batch ? lab_integer_at(out, i, bits) : -bias;
-                    sum += lab_lane_entry(one, i, lane) + lab_lane_entry(one + sizeof *sums, i, lane);
+                    sum += lab_lane_entry(one, i, lane);
+                    sum += lab_lane_entry(one + sizeof *sums, i, lane);
                     lab_set_integer(out, i, bits, sum);
                 }
             }

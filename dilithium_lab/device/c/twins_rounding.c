@@ -2,8 +2,8 @@
 
 LAB_INLINE void lab_power2round_twin(uint8_t *t1, unsigned t1_bits, int32_t t1_top, uint8_t *t0,
                                      unsigned t0_bits, int32_t t0_top, const uint8_t *t,
-                                     unsigned t_bits, const uint8_t *s2, unsigned s_bits, int32_t eta,
-                                     unsigned d)
+                                     unsigned t_bits, const uint8_t *s2, unsigned s_bits,
+                                     int32_t eta, unsigned d)
 {
     (void)t1_top;
     for (const uint8_t *end = t + 32 * t_bits; t != end; t += t_bits) {
@@ -25,7 +25,7 @@ LAB_INLINE void lab_power2round_twin(uint8_t *t1, unsigned t1_bits, int32_t t1_t
 
 /* The multiple of 2 gamma2 that is nearest to w in [0, q), from 0 to m; a tie goes down. The
    divisions are of constants, and the products are short. */
-LAB_INLINE uint32_t lab_nearest(int32_t w, uint32_t gamma2)
+LAB_INLINE uint32_t lab_nearest_short(int32_t w, uint32_t gamma2)
 {
     const uint32_t step = 2 * gamma2, twos = step & (0 - step), odd = step / twos;
     uint32_t x = (uint32_t)w + gamma2 - 1, estimate;
@@ -34,6 +34,35 @@ LAB_INLINE uint32_t lab_nearest(int32_t w, uint32_t gamma2)
         return x / twos * lab_operand((((uint32_t)1 << 26) + odd - 1) / odd) >> 26;
     estimate = (x >> 8) * (((uint32_t)1 << 28) / step) >> 20;
     return estimate + ((step - 1 - (x - estimate * step)) >> 31);
+}
+
+/* The upper word of a b, plus c. */
+LAB_INLINE int32_t lab_upper_product(int32_t a, int32_t b, int32_t c)
+{
+    return (int32_t)((int64_t)a * b >> 32) + c;
+}
+
+/* targets: cortex-m4 */
+/* The upper word of a b, plus c. */
+LAB_INLINE int32_t lab_upper_product(int32_t a, int32_t b, int32_t c)
+{
+    __asm__("smmla %0, %1, %2, %3" : "=r"(a) : "r"(a), "r"(b), "r"(c));
+    return a;
+}
+
+/* The same by one long multiply. The reciprocal is just too small, so that a tie goes down, and it
+   has enough places for one more than a tie to go up. */
+LAB_INLINE uint32_t lab_nearest(int32_t w, uint32_t gamma2)
+{
+    const unsigned places = gamma2 > 1u << 16 ? 16 : 10;
+    const int32_t reciprocal = (int32_t)((((uint64_t)1 << (31 + places)) - 1) / gamma2);
+    return (uint32_t)lab_upper_product(w, reciprocal, (int32_t)1 << (places - 1)) >> places;
+}
+
+/* targets: cortex-m0plus cortex-m3 */
+LAB_INLINE uint32_t lab_nearest(int32_t w, uint32_t gamma2)
+{
+    return lab_nearest_short(w, gamma2);
 }
 
 /* FIPS 204, Algorithm 37. */
@@ -185,13 +214,14 @@ LAB_INLINE int lab_add_hints_twin(uint8_t *h, size_t h_size, const uint8_t *r, u
     for (unsigned first = index * count, end = first + count; first != end; first += stride) {
         uint32_t hints = 0;
         LAB_EACH(i, stride) {
-            int32_t e = (lab_signed_at(r, i, bits) ^ 1) + 2 * lab_integer_at(product, i, product_bits);
+            int32_t e = lab_signed_at(r, i, bits) ^ 1;
+            e += 2 * lab_integer_at(product, i, product_bits);
             hints = 2 * hints + ((uint32_t)lab_outside(e, 1 - 2 * gamma2, 1 + 2 * gamma2) >> 31);
         }
         hints = (uint32_t)lab_barrier((int32_t)(hints << (32 - stride)));
         LAB_DECLASSIFY(&hints, sizeof hints);
-        for (unsigned position = first; hints; hints <<= 1, position++)
-            if (hints >> 31 && !lab_insert_hint(h, omega, h + omega + row, h + h_size - 1, position))
+        for (unsigned n = first; hints; hints <<= 1, n++)
+            if (hints >> 31 && !lab_insert_hint(h, omega, h + omega + row, h + h_size - 1, n))
                 return 0;
         r += stride * bits / 8, product += stride * product_bits / 8;
     }

@@ -162,37 +162,46 @@ LAB_INLINE void lab_sample_entry_twin(void *entry, unsigned bits, const void *rh
 }
 
 LAB_INLINE void lab_multiply_add_entry_twin(void *total, unsigned bits, const void *rho, unsigned i,
-                                            unsigned j, const void *v, unsigned v_bits, void *stream,
-                                            int secret)
+                                            unsigned j, const void *v, unsigned v_bits,
+                                            void *stream, int secret)
 {
     lab_start_entry_twin(rho, i, j, stream);
     lab_take_entries(total, bits, 0, 256, v, v_bits, stream, secret);
 }
 
 LAB_INLINE void lab_multiply_add_window_twin(uint8_t *total, unsigned bits, void *stream,
-                                             const void *v, unsigned count, unsigned index, int secret)
+                                             const void *v, unsigned count, unsigned index,
+                                             int secret)
 {
     lab_take_entries(total, bits, index * count, count, v, 32, stream, secret);
 }
 
 /* FIPS 204, Algorithms 31 and 15. A coefficient's packed field is its half-byte, modulo 5 if eta
-   is 2. */
-LAB_INLINE void lab_sample_secret_twin(const void *sigma, size_t size, unsigned number, unsigned eta,
-                                       void *stream, uint8_t *result)
+   is 2. The last byte taken may add a field past the 256th, which is never stored. */
+LAB_INLINE void lab_sample_secret_twin(const void *sigma, size_t size, unsigned number,
+                                       unsigned eta, void *stream, uint8_t *result)
 {
     const unsigned bits = eta == 2 ? 3 : 4, limit = eta == 2 ? 15 : 9;
     const uint8_t *end = result + 32 * bits;
-    lab_writer writer = lab_write_to(result);
+    uint32_t pending = 0;
+    unsigned held = 0;
     lab_start_numbered(stream, sigma, size, number);
     for (;;) {
-        const uint8_t *block = lab_shake_next_block(stream);
-        for (unsigned i = 0; i < 2 * LAB_SHAKE256_RATE; i++) {
-            uint32_t half = block[i / 2] >> i % 2 * 4 & 15;
-            if (!lab_shown(half < limit))
-                continue;
-            lab_write(&writer, eta == 2 ? half - 5 * (13 * half >> 6) : half, bits);
-            if (writer.next == end)
-                return;
+        const uint8_t *p = lab_shake_next_block(stream);
+        for (const uint8_t *stop = p + LAB_SHAKE256_RATE; p != stop; p++) {
+            LAB_EACH(i, 2) {
+                uint32_t half = (uint32_t)*p >> 4 * i & 15;
+                if (lab_shown(half < limit)) {
+                    pending |= (eta == 2 ? half - 5 * (13 * half >> 6) : half) << held;
+                    held += bits;
+                }
+            }
+            if (held >= 16) {
+                lab_store16(result, pending);
+                pending >>= 16, held -= 16, result += 2;
+                if (result == end)
+                    return;
+            }
         }
     }
 }
@@ -238,9 +247,11 @@ LAB_INLINE void lab_add_mask_twin(const void *product, unsigned product_bits, un
                                   const void *seed, size_t size, unsigned nonce, unsigned bits,
                                   void *stream, lab_i32 *result)
 {
-    while (product_bits == 16 && count) {
-        count -= 4;
-        LAB_EACH(i, 4) result[count + 3 - i] = lab_integer_at(product, count + 3 - i, 16);
+    for (const lab_i16 *p = (const lab_i16 *)product + count; product_bits == 16 && p != product;) {
+        lab_i32 *wide = result + (count -= 4);
+        p -= 4;
+        LAB_EACH(i, 4) wide[3 - i] = p[3 - i];
+        LAB_FENCE();
     }
     lab_start_numbered(stream, seed, size, nonce);
     lab_take_mask(result, bits, stream, 1);
@@ -249,15 +260,20 @@ LAB_INLINE void lab_add_mask_twin(const void *product, unsigned product_bits, un
 /* FIPS 204, Algorithm 29, on a list of positions: term n has sign bit n, wherever it is moved. */
 LAB_NOINLINE void lab_take_challenge(uint8_t *c, unsigned tau, lab_shake *stream)
 {
-    uint8_t *positions = c + 8;
+    uint8_t *positions = c + 8, *next = positions;
+    const uint8_t *cursor;
     lab_u32 taken[8];
     lab_clear((uint8_t *)taken, sizeof taken);
-    lab_digest(stream, c, 8);
-    for (unsigned i = 256 - tau, n = 0; i < 256; i++, n++) {
+    lab_shake_finish(stream);
+    cursor = lab_shake_next_block(stream) + 8;
+    LAB_EACH(i, 2) ((lab_u32 *)c)[i] = stream->state[i];
+    for (unsigned i = 256 - tau; i < 256;) {
         unsigned j, filled;
-        do
-            j = lab_shake_byte(stream);
-        while (j > i);
+        if (cursor == (const uint8_t *)stream + LAB_SHAKE256_RATE)
+            cursor = lab_shake_next_block(stream);
+        j = *cursor++;
+        if (j > i)
+            continue;
         filled = j;
         if (taken[j / 32] >> j % 32 & 1) {
             uint8_t *earlier = positions;
@@ -266,12 +282,13 @@ LAB_NOINLINE void lab_take_challenge(uint8_t *c, unsigned tau, lab_shake *stream
             *earlier = (uint8_t)(filled = i);
         }
         taken[filled / 32] |= (uint32_t)1 << filled % 32;
-        positions[n] = (uint8_t)j;
+        *next++ = (uint8_t)j;
+        i++;
     }
 }
 
-LAB_INLINE void lab_sample_in_ball_twin(const void *c_tilde, size_t size, unsigned tau, void *stream,
-                                        void *result)
+LAB_INLINE void lab_sample_in_ball_twin(const void *c_tilde, size_t size, unsigned tau,
+                                        void *stream, void *result)
 {
     lab_start_hash_twin(c_tilde, size, stream);
     lab_take_challenge(result, tau, stream);

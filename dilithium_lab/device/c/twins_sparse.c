@@ -87,8 +87,8 @@ LAB_ASSEMBLY void lab_scatter(LAB_IN_REGISTER lab_i32 *result,
             "ldr r1, [sp]\n ldm r1, {r4-r7}\n b 2b");
 }
 
-LAB_INLINE void lab_schoolbook_twin(const uint8_t *c, unsigned tau, const uint8_t *f, unsigned bits,
-                                    int32_t top, lab_i32 *result)
+LAB_INLINE void lab_schoolbook(const uint8_t *c, unsigned tau, const uint8_t *f, unsigned bits,
+                               int32_t top, lab_i32 *result)
 {
     uint8_t list[64];
     const size_t negatives = (size_t)(lab_sort_terms(list, c, tau) - list);
@@ -100,6 +100,28 @@ LAB_INLINE void lab_schoolbook_twin(const uint8_t *c, unsigned tau, const uint8_
         LAB_EACH(i, 8) stretch.group[i] = -stretch.group[i];
         lab_scatter(result, &stretch, list, negatives);
     }
+}
+
+/* All sets pack t0 and t1 alike, and so share these. */
+LAB_NOINLINE void lab_schoolbook_t0(const uint8_t *c, unsigned tau, const uint8_t *f,
+                                    lab_i32 *result)
+{
+    lab_schoolbook(c, tau, f, 13, 4096, result);
+}
+
+LAB_NOINLINE void lab_schoolbook_t1(const uint8_t *c, unsigned tau, const uint8_t *f,
+                                    lab_i32 *result)
+{
+    lab_schoolbook(c, tau, f, 10, 0, result);
+}
+
+LAB_INLINE void lab_schoolbook_twin(const void *c, unsigned tau, const void *f, unsigned bits,
+                                    int32_t top, void *result)
+{
+    if (bits != 13 && bits != 10)
+        lab_schoolbook(c, tau, f, bits, top, result);
+    LAB_CASE(bits == 13) lab_schoolbook_t0(c, tau, f, result);
+    LAB_CASE(bits == 10) lab_schoolbook_t1(c, tau, f, result);
 }
 
 /* Adds `sign` times two numbers to p[0] and p[1], and moves on. */
@@ -130,7 +152,7 @@ LAB_INLINE int32_t lab_shifted_field(const uint8_t *p, unsigned shift, unsigned 
     return (int32_t)(lab_load32(p + start) >> shift >> (i * bits - 8 * start) & lab_ones(bits));
 }
 
-/* Subtracts `sign` times coefficients `start` onward of f, none past the last, from p up to `end`. */
+/* From p up to `end`, subtracts `sign` times f's coefficients from `start` on, with no wrap. */
 LAB_INLINE void lab_subtract_run(lab_i32 *p, const lab_i32 *end, int32_t sign, const uint8_t *f,
                                  unsigned bits, int32_t top, unsigned start)
 {
@@ -146,13 +168,13 @@ LAB_INLINE void lab_subtract_run(lab_i32 *p, const lab_i32 *end, int32_t sign, c
     }
     for (; p != end; p++, shift += bits) {
         const uint8_t *word = bytes + shift / 8 < last ? bytes + shift / 8 : last;
-        uint32_t field = lab_load32(word) >> (shift - 8 * (unsigned)(word - bytes)) & lab_ones(bits);
-        *p += sign * ((int32_t)field - top);
+        uint32_t field = lab_load32(word) >> (shift - 8 * (unsigned)(word - bytes));
+        *p += sign * ((int32_t)(field & lab_ones(bits)) - top);
     }
 }
 
 /* targets: cortex-m0plus */
-/* Subtracts `sign` times coefficients `start` onward of f, none past the last, from p up to `end`. */
+/* From p up to `end`, subtracts `sign` times f's coefficients from `start` on, with no wrap. */
 LAB_INLINE void lab_subtract_run(lab_i32 *p, const lab_i32 *end, int32_t sign, const uint8_t *f,
                                  unsigned bits, int32_t top, unsigned start)
 {

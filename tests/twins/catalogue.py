@@ -1,0 +1,88 @@
+"""The kernel instances that real programs call, over a spread of sets and options."""
+
+from functools import cache
+
+from twins import runners
+
+from dilithium_lab.device.instances import instance_name
+from dilithium_lab.device.targets import TARGETS, target
+from dilithium_lab.schedules.options import OPERATIONS
+from dilithium_lab.schedules.programs import program
+from dilithium_lab.schedules.strategies import resolve
+from dilithium_lab.spec.parameters import Q, custom_parameters, parameters
+
+_SMALL = {"rows": 1, "keep": 0, "y": "packed", "cs": "lanes", "ct": "lanes"}
+
+# Between them, these reach each kernel, and each width of each format.
+CORE = [
+    ("ML-DSA-44", "brs22", {}),
+    ("ML-DSA-65", "brs22", _SMALL | {"window": 32, "product_window": 32, "w0": "compact"}),
+    ("ML-DSA-44", "reference", {"w1": "signature", "a_bits": 23, "cs": "ntt24"}),
+    ("Dilithium3", "brs22", {"ct": "kronecker", "key_format": "seed", "keep": 2}),
+    ("ML-DSA-44", "brs22", {"w_bits": 23, "window": 64, "product_window": 64, "cs": "lanes"}),
+]
+_MORE_OPTIONS = [
+    ("brs22", {}),
+    ("reference", {"cache_bits": 24, "a_bits": 24}),
+    ("gks21-stream", {"cs": "kronecker", "ct": "kronecker", "w0": "compact", "rows": 1}),
+    ("brs22", _SMALL | {"window": 16, "product_window": 16, "w_bits": 32}),
+    ("brs22", {"window": 128, "product_window": 128, "cs": "schoolbook", "w1": "signature"}),
+    ("brs22", {"w_bits": 23, "vector_cache": 1, "cache_bits": 23, "a_cache": 1, "ct": "lanes"}),
+    ("brs22", {"cs": "schoolbook", "ct": "ntt", "t0_cache": 1, "cache_bits": 23}),
+]
+_CUSTOM = [
+    custom_parameters(3, 15, 4, 64, 2**20, (Q - 1) // 6, 255, name="wide"),
+    custom_parameters(2, 2, 2, 7, 2**14, (Q - 1) // 2046, 9, name="narrow", c_tilde_bytes=17),
+]
+MORE = [
+    *(
+        (name, strategy, options)
+        for name in ("ML-DSA-44", "ML-DSA-65")
+        for strategy, options in _MORE_OPTIONS
+    ),
+    ("ML-DSA-87", "brs22", {}),
+    ("ML-DSA-87", "brs22", _SMALL | {"window": 64, "product_window": 64}),
+    *(
+        (p, "gks21-stream", options)
+        for p in _CUSTOM
+        for options in (
+            {"cs": "lanes", "ct": "lanes", "product_window": 32, "w0": "compact", "w_bits": 24},
+            {"cs": "kronecker", "ct": "schoolbook", "product_window": 16},
+        )
+    ),
+]
+
+
+def calls_of(builds):
+    """One call for each instance, with its set, by name. The Cortex-M3 has the most instances."""
+    found = {}
+    for name, strategy, options in builds:
+        p = parameters(name)
+        for operation in OPERATIONS:
+            for call in program(p, operation, resolve(p, operation, strategy, options)).calls:
+                found.setdefault(instance_name(call, target("cortex-m3")), (call, p))
+    return found
+
+
+@cache
+def calls(part):
+    """The instances of `CORE`, or with "more" those that only `MORE` has."""
+    if part == "core":
+        return calls_of(CORE)
+    return {name: each for name, each in calls_of(MORE).items() if name not in calls("core")}
+
+
+def named(*kernels, part="core"):
+    """Each (call, set) of these kernels. There must be some."""
+    found = [(call, p) for call, p in calls(part).values() if call.kernel.name in kernels]
+    assert {call.kernel.name for call, _ in found} == set(kernels)
+    return found
+
+
+@cache
+def runner(part, where, *flags):
+    """`where` is a target, or a compiler of the host."""
+    chosen = [call for call, _ in calls(part).values()]
+    if where in TARGETS:
+        return runners.Core(chosen, where, flags)
+    return runners.Host(chosen, where, *flags)

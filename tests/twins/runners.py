@@ -1,0 +1,216 @@
+"""Calls C instances, on the host under the sanitizers or on an emulated core.
+
+Both runners take a list of arguments: a number, None, a `Block` or a `Message`. They return the
+result, and what each block then holds.
+"""
+
+import struct
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import ClassVar
+
+from support import need
+
+from dilithium_lab.device import library, toolchain
+from dilithium_lab.device.instances import instance, run_time_operands
+from dilithium_lab.device.targets import target as target_named
+
+STRICT = ["-std=c99", "-Wall", "-Wextra", "-Werror", "-pedantic"]
+
+
+@dataclass(eq=False)
+class Block:
+    """Memory that starts `skew` bytes past a multiple of 8. Passed twice, it is the same memory."""
+
+    content: bytes
+    skew: int = 0
+    writable: bool = True
+
+
+@dataclass
+class Message:
+    """With no context, `data` is mu."""
+
+    data: bytes
+    context: bytes | None
+
+
+_SERVER = """
+#include <stdio.h>
+#include <stdlib.h>
+
+static uint32_t number(void)
+{
+    uint32_t n;
+    if (!fread(&n, 4, 1, stdin)) exit(0);
+    return n;
+}
+
+static uint8_t *blocks[16];
+static uint32_t sizes[16], skews[16], count;
+
+static uint8_t *block(void)
+{
+    uint32_t size = sizes[count] = number(), skew = skews[count] = number();
+    uint8_t *p = blocks[count++] = (uint8_t *)malloc(skew + size) + skew;
+    if (fread(p, 1, size, stdin) != size) exit(1);
+    return size ? p : NULL;
+}
+
+int main(void)
+{
+    for (;;) {
+        uint32_t which = number(), arguments = number();
+        uintptr_t a[8];
+        lab_message message;
+        int32_t result = 0;
+        for (uint32_t i = 0; i < arguments; i++) {
+            switch (number()) {
+            case 0: a[i] = number(); break;
+            case 1: a[i] = (uintptr_t)block(); break;
+            case 2: a[i] = a[number()]; break;
+            default:
+                message.data = block(), message.length = sizes[count - 1];
+                message.context = block(), message.context_length = sizes[count - 1];
+                if (number()) message.context_length = LAB_MESSAGE_IS_MU;
+                a[i] = (uintptr_t)&message;
+            }
+        }
+        switch (which) {
+        CASES
+        }
+        fwrite(&result, 4, 1, stdout);
+        for (uint32_t i = 0; i < count; i++) {
+            fwrite(blocks[i], 1, sizes[i], stdout);
+            free(blocks[i] - skews[i]);
+        }
+        count = 0;
+        fflush(stdout);
+    }
+}
+"""
+
+
+def sources(target, calls, extra=""):
+    instances = {instance(call, target_named(target)) for call in calls}
+    text = "".join(sorted(f"LAB_KERNEL {each}" for each in instances)) + extra
+    files = library.link(target, text)
+    return files | {library.C_FILE: files[library.C_FILE] + text}
+
+
+def compile_on_host(text, program, compiler="gcc", flags=("-O1",)):
+    need(compiler)
+    subprocess.run(
+        [compiler, *STRICT, *flags, "-xc", "-", "-o", program], input=text.encode(), check=True
+    )
+
+
+class Host:
+    running: ClassVar[list] = []
+
+    def __init__(self, calls, compiler="gcc", level="-O0"):
+        self.target = target_named("portable")
+        by_name = {instance(call, self.target).name: call for call in calls}
+        self.names = list(by_name)
+        cases = "\n".join(self._case(*each) for each in by_name.items())
+        text = sources("portable", calls, _SERVER.replace("CASES", cases))[library.C_FILE]
+        with TemporaryDirectory() as folder:
+            program = Path(folder) / "twins"
+            flags = [level, "-fsanitize=address,undefined", "-fno-sanitize-recover=all"]
+            compile_on_host(text, program, compiler, flags)
+            self.process = subprocess.Popen(
+                [program], stdin=subprocess.PIPE, stdout=subprocess.PIPE
+            )
+        self.running.append(self.process)
+
+    def _case(self, name, call):
+        casts = [
+            f"{'(void *)' if operand in call.kernel.touched else '(unsigned)'}a[{i}]"
+            for i, operand in enumerate(run_time_operands(call.kernel))
+        ]
+        statement = f"{'result = ' * call.kernel.check}lab_k_{name}({', '.join(casts)});"
+        return f"case {self.names.index(name)}: {statement} break;"
+
+    def __call__(self, call, arguments):
+        request = _words(self.names.index(instance(call, self.target).name), len(arguments))
+        blocks = []
+        for i, each in enumerate(arguments):
+            if isinstance(each, Message):
+                parts = [Block(each.data, 1), Block(each.context or b"", 3)]
+                request += _words(3) + b"".join(map(_sent, parts)) + _words(each.context is None)
+                blocks += parts
+            elif not isinstance(each, Block):
+                request += _words(0, each or 0)
+            elif each in arguments[:i]:
+                request += _words(2, arguments.index(each))
+            else:
+                request += _words(1) + _sent(each)
+                blocks.append(each)
+        self.process.stdin.write(request)
+        self.process.stdin.flush()
+        answer = self.process.stdout.read(4)
+        assert answer, "a sanitizer stopped the kernel"
+        after = {block: self.process.stdout.read(len(block.content)) for block in blocks}
+        assert all(block.writable or after[block] == block.content for block in blocks)
+        return struct.unpack("i", answer)[0], after
+
+
+class Core:
+    def __init__(self, calls, target, flags=(), edit=lambda text: text):
+        need(toolchain.COMPILER, modules=["unicorn", "capstone", "elftools"])
+        from dilithium_lab.device.emulator import Machine
+
+        self.target = target_named(target)
+        files = sources(target, calls)
+        files[library.C_FILE] = edit(files[library.C_FILE])
+        keep = {f"lab_k_{instance(call, self.target).name}" for call in calls}
+        build = toolchain.build(files, target, flags=[*STRICT, *flags], keep=sorted(keep))
+        self.machine = Machine(build, strict=True)
+        self.run = None
+
+    def __call__(self, call, arguments, trace=False):
+        machine, placed = self.machine, {}
+        with machine.scope():
+            for each in arguments:
+                if isinstance(each, Block) and each not in placed:
+                    place = machine.output if each.writable else machine.input
+                    placed[each] = place(each.content, misalign=each.skew)
+            words = [
+                self._message(each) if isinstance(each, Message) else placed.get(each, each)
+                for each in arguments
+            ]
+            name = f"lab_k_{instance(call, self.target).name}"
+            self.run = machine.call(name, *words, trace=trace, limit=10**7)
+            return self.run.result, {block: buffer.read() for block, buffer in placed.items()}
+
+    def _message(self, message):
+        data, context = (
+            int(self.machine.input(part, misalign=1)) if part else 0
+            for part in (message.data, message.context)
+        )
+        length = 2**32 - 1 if message.context is None else len(message.context)
+        return self.machine.input(struct.pack("<4I", data, len(message.data), context, length))
+
+
+class Stubbed(Core):
+    """In place of each permutation, the state's block is read from `stream`."""
+
+    def __init__(self, calls, target, flags=()):
+        super().__init__(calls, target, flags)
+        self.stream = None
+        self.machine.replace("lab_keccak_f", self._next_block)
+
+    def _next_block(self, state, *_):
+        [rate] = struct.unpack("<H", self.machine.read(state + 202, 2))
+        self.machine.write(state, self.stream.read(rate))
+        return 0
+
+
+def _words(*numbers):
+    return struct.pack(f"{len(numbers)}I", *numbers)
+
+
+def _sent(block):
+    return _words(len(block.content), block.skew) + block.content
