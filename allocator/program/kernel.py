@@ -96,7 +96,8 @@ class Kernel:
         self.inputs = self._names(Reads, Updates)
         self.scratch = self._names(Scratch)
         results = self._names(Returns, InPlace)
-        self.outputs = self._names(Writes, Updates) + results
+        self._changed = self._names(Writes, Updates)
+        self.outputs = self._changed + results
         self.touched = self._names(Access, Scratch) + results
         if results not in ((), ("result",)) or (results and check):
             raise ScheduleError(
@@ -134,7 +135,8 @@ class Kernel:
             call.arguments[name] = whole(Variable(name, storage, named=True))
         if "result" in self.operands:
             call.arguments["result"] = whole(self._result(call, known))
-        self.check_regions(call)
+        if self._changed:
+            self.check_regions(call, self._changed)
         block.append(call)
         if "result" in self.operands:
             return Ref(call.arguments["result"])
@@ -180,8 +182,8 @@ class Kernel:
         shift = old.format.size - storage.size if role.share_end else 0
         return Variable(self.name, storage, renames=old.variable, shift=shift)
 
-    def check_regions(self, call: Call) -> None:
-        for name in self.outputs:
+    def check_regions(self, call: Call, outputs: tuple[str, ...]) -> None:
+        for name in outputs:
             written = call.arguments[name]
             variable = written.variable
             if variable.place is Place.INPUT or variable.place is Place.FLASH:

@@ -1,7 +1,7 @@
 """The words that a schedule is written in."""
 
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 
 from allocator.program.index import Affine, Below, Counter
 from allocator.program.recorder import ACTIVE, Outcome, Recorder, Ref, recorder, region_of, whole
@@ -83,7 +83,7 @@ def loop(start: int, stop: int | None = None, *, name: str = "") -> AbstractCont
         start, stop = 0, start
     if not isinstance(start, int) or not isinstance(stop, int) or start >= stop:
         raise ScheduleError("a loop needs fixed whole bounds, and at least one turn")
-    return _loop(start, stop, name, retry=False)
+    return _loop(start, stop, name, retry=False) if stop - start > 1 else nullcontext(Affine(start))
 
 
 def retry(limit: int, *, name: str = "attempt") -> AbstractContextManager[Affine]:
@@ -170,21 +170,20 @@ def _open_loops() -> list[Loop]:
 
 @contextmanager
 def _loop(start: int, stop: int, name: str, *, retry: bool) -> Iterator[Affine]:
-    if stop - start == 1 and not retry:
-        yield Affine(start)
-        return
     taken = {loop.counter.name for loop in _open_loops()}
     if not name or name in taken:
         name = next(free for free in _COUNTERS if free not in taken)
     node = Loop(Counter(name, start, stop), retry)
-    recorder().block.append(node)
-    with _inside(node):
-        yield Affine(0, ((node.counter, 1),))
+    active = recorder()
+    active.block.append(node)
+    active.open.append(node)
+    yield Affine(0, ((node.counter, 1),))
+    active.open.pop()
     node.counter.open = False
 
 
 @contextmanager
-def _inside(node: Loop | When | Otherwise) -> Iterator[None]:
+def _inside(node: When | Otherwise) -> Iterator[None]:
     recorder().open.append(node)
     yield
     recorder().open.pop()

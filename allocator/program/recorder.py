@@ -143,4 +143,4 @@ def assign(destination: Ref, result: Ref) -> None:
     if target.format != region.format:
         raise ScheduleError(f"cannot assign {region.format} to {target.format}")
     call.arguments["result"] = target
-    call.kernel.check_regions(call)
+    call.kernel.check_regions(call, ("result",))

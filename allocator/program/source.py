@@ -26,7 +26,7 @@ class ScheduleError(InputError):
 
 def caller() -> Source:
     """The innermost line on the stack that is not the language's own."""
-    frame = sys._getframe(1)
-    while frame.f_back and frame.f_globals.get("__name__", "").startswith(_OURS):
+    frame = sys._getframe(2)
+    while frame.f_globals.get("__name__", "").startswith(_OURS) and frame.f_back:
         frame = frame.f_back
     return Source(frame.f_code.co_filename, frame.f_lineno)

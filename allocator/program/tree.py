@@ -1,6 +1,6 @@
 """What a schedule records: variables, and a small tree of calls, loops and checks."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import Enum
 from typing import TYPE_CHECKING, Any
@@ -107,14 +107,21 @@ class Program:
         return self.labels.get(name, name)
 
 
-def walk(body: list[Node]) -> Iterator[Node]:
+def walk(body: list[Node]) -> list[Node]:
+    """Every node, in the order of the text."""
+    nodes = []
     for node in body:
-        yield node
-        if isinstance(node, Loop | When):
-            yield from walk(node.body)
-        if isinstance(node, When) and node.otherwise:
-            yield from walk(node.otherwise.body)
+        nodes.append(node)
+        if type(node) is Loop:
+            nodes += walk(node.body)
+        elif type(node) is When:
+            nodes += walk(node.body + (node.otherwise.body if node.otherwise else []))
+    return nodes
 
 
 def reads_secret(call: Call) -> bool:
-    return any(r.secret or r.variable.secret for r in call.regions(call.kernel.inputs))
+    for name in call.kernel.inputs:
+        region = call.arguments[name]
+        if region.secret or region.variable.secret:
+            return True
+    return False

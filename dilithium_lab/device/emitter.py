@@ -16,6 +16,8 @@ _INDENT = "    "
 _WIDTH = 100
 _REGISTER_ARGUMENTS = 4
 _SAVED_REGISTERS = 9
+# With eight usable registers, working out one call's arguments may spill a few words.
+_THUMB1_SPILL_BYTES = 16
 
 
 def schedule_function(program: Program, problem: Problem, name: str, target: Target) -> str:
@@ -23,16 +25,17 @@ def schedule_function(program: Program, problem: Problem, name: str, target: Tar
     return "\n".join(_Emitter(program, problem, name, target).lines()) + "\n"
 
 
-def frame_bytes(program: Program) -> int:
+def frame_bytes(program: Program, target: Target) -> int:
     """A bound on that function's stack frame under GCC's optimiser.
 
-    Its counters are volatile and its pointers are loaded anew after each call, so no computed value
-    outlives a call. What is left is saved registers, the counters, and arguments past the fourth.
+    Its counters are volatile, its pointers are loaded anew after each call, and hoisting is off.
+    What is left is saved registers, the counters, and arguments past the fourth.
     """
     operands = max(len(run_time_operands(call.kernel)) for call in program.calls)
     outgoing = whole_doublewords(4 * max(0, operands - _REGISTER_ARGUMENTS))
     counters = whole_doublewords(2 * len(_counters(program)))
-    return whole_doublewords(4 * _SAVED_REGISTERS + outgoing + counters)
+    spills = 0 if target.thumb2 or not target.cpu else _THUMB1_SPILL_BYTES
+    return whole_doublewords(4 * _SAVED_REGISTERS + outgoing + counters + spills)
 
 
 def whole_doublewords(size: int) -> int:
@@ -64,7 +67,7 @@ class _Emitter:
                 yield f"{_INDENT}{_member_type(variable)}{variable.id};"
         yield f"{_INDENT}void *arena;\n}} {self.name}_call;\n"
         yield f"#define V(name) ((uint8_t *){self.name}_##name##_ptr(call->arena))\n"
-        yield f"LAB_NOINLINE int {self.name}_schedule(const {self.name}_call *call)\n{{"
+        yield f"LAB_SCHEDULE int {self.name}_schedule(const {self.name}_call *call)\n{{"
         fields = [f"{field} = {offset}" for field, offset in sorted(self.fields.items())]
         yield from (_INDENT + line for line in _wrapped("enum { ", fields, " };"))
         if counters := _counters(self.program):
@@ -100,7 +103,8 @@ class _Emitter:
     def _retry(self, node: Loop) -> Iterator[str]:
         name = node.counter.name
         yield f"for ({name} = 0;; {name}++) {{"
-        yield f"{_INDENT}if ({name} == LAB_MAX_ATTEMPTS)\n{_INDENT * 3}return LAB_TOO_MANY_ATTEMPTS;"
+        yield f"{_INDENT}if ({name} == LAB_MAX_ATTEMPTS)"
+        yield f"{_INDENT * 2}return LAB_TOO_MANY_ATTEMPTS;"
         yield from self._nested(node.body, True)
         yield f"{_INDENT}break;"
         yield "reject:;"

@@ -11,8 +11,9 @@ in their declared order, scratch and result included:
 A kernel that multiplies modulo q takes `secret` last. A check returns 1 if it passes, or 0.
 """
 
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from operator import attrgetter
 from typing import Any
 
@@ -49,22 +50,24 @@ class Instance:
 
 
 def instance_name(call: Call, target: Target) -> str:
-    kernel = call.kernel
-    numbers = [n for name in _with_constants(kernel) for n in _constants(call, name)]
-    name = "_".join([kernel.name, *map(str, numbers)])
+    name = call.kernel.name
+    for _, constants in _constants(call.kernel):
+        for number in constants(call):
+            name += f"_{number}"
     return f"{name}_public" if _uses_public_product(call, target) else name
 
 
 def instance(call: Call, target: Target) -> Instance:
     """The C function that serves `call`, and all calls with the same constants."""
     kernel, parameters, arguments = call.kernel, [], []
+    constants = dict(_constants(kernel))
     for name, role in kernel.operands.items():
         if name in run_time_operands(kernel):
             pointer = "const void *" if isinstance(role, Reads) else "void *"
             parameters.append(("unsigned " if isinstance(role, Index) else pointer) + name)
             arguments.append(name)
-        if name in _with_constants(kernel):
-            arguments += map(str, _constants(call, name))
+        if name in constants:
+            arguments += map(str, constants[name](call))
     if kernel.name in _MULTIPLY_MODULO_Q:
         arguments.append("0" if _uses_public_product(call, target) else "1")
     name = instance_name(call, target)
@@ -93,26 +96,30 @@ def _uses_public_product(call: Call, target: Target) -> bool:
 
 
 @cache
-def _with_constants(kernel: Kernel) -> tuple[str, ...]:
-    return tuple(
-        name
-        for name, role in kernel.operands.items()
-        if isinstance(role, Constant)
-        or (isinstance(role, Access) and isinstance(role.accepts, type))
-    )
+def _constants(kernel: Kernel) -> tuple[tuple[str, Callable[[Call], Iterable[int]]], ...]:
+    """For each operand that has compile-time constants, how to get them from a call."""
+    found = []
+    for name, role in kernel.operands.items():
+        if isinstance(role, Constant):
+            found.append((name, partial(_of_constant, name, [*map(attrgetter, role.fields)])))
+        elif isinstance(role, Access) and isinstance(role.accepts, type):
+            found.append((name, partial(_of_format, name, role.accepts is Format)))
+    return tuple(found)
 
 
-def _constants(call: Call, name: str) -> tuple[int, ...]:
-    role, value = call.kernel.operands[name], call.arguments[name]
-    if isinstance(role, Access):
-        storage = (
-            value.format.element if call.elements and name == call.kernel.in_place else value.format
-        )
-        return (storage.size,) if role.accepts is Format else storage.constants
-    assert isinstance(role, Constant)
-    if not role.fields:
+def _of_format(name: str, any_format: bool, call: Call) -> Iterable[int]:
+    storage = call.arguments[name].format
+    if call.elements and name == call.kernel.in_place:
+        storage = storage.element
+    return (storage.size,) if any_format else tuple(storage.constants)
+
+
+def _of_constant(name: str, fields: list[Callable[[Any], Any]], call: Call) -> Iterable[int]:
+    value = call.arguments[name]
+    if not fields:
         return (value,) if isinstance(value, int) else ()
-    fields: list[Any] = [attrgetter(field)(value) for field in role.fields]
-    return tuple(
-        int(n) for field in fields for n in (field if isinstance(field, tuple) else [field])
-    )
+    numbers: list[int] = []
+    for field in fields:
+        found = field(value)
+        numbers += found if isinstance(found, tuple) else (int(found),)
+    return numbers

@@ -23,6 +23,8 @@ from dilithium_lab.planning import OperationPlan
 from dilithium_lab.schedules.options import OPERATIONS, Options, conflict
 from dilithium_lab.schedules.programs import program
 from dilithium_lab.spec import SETS, Parameters, Scheme
+from dilithium_lab.spec.arguments import frame_message
+from dilithium_lab.spec.hashing import shake256
 from dilithium_lab.tradeoffs.space import Space
 
 _DRAWS = {"keygen": 300, "sign": 1500, "verify": 600}
@@ -134,6 +136,9 @@ class _Tally:
             elif call.function == "lab_wipe":
                 self._glue["wipe"].append(call.instructions / unit.plan.arena_bytes)
         self._glue["entry"].append(schedule.depth_bytes)
+        if unit.takes_mu:
+            calls = self._run(unit, from_mu=True).calls
+            self._glue["entry"] += [c.depth_bytes for c in calls if c.function == schedule.function]
         self._glue["instructions"].append(schedule.own_instructions / len(kernels))
         self._glue["cycles"].append(schedule.own_cycles / len(kernels))
 
@@ -162,26 +167,28 @@ class _Tally:
             "wipe_instructions": round(fmean(self._glue["wipe"]), 3),
         }
 
-    def _run(self, unit: Unit) -> Run:
+    def _run(self, unit: Unit, *, from_mu: bool = False) -> Run:
         machine, p = self.machine, unit.p
         pk, sk, message, signature = _work(p)
         seed = bytes(p.seed_bytes)
         machine.release()
-        m = machine.input(message), len(message), None, 0
+        mu = shake256(shake256(pk, p.tr_bytes) + frame_message(p, message), p.mu_bytes)
+        m: list[Any] = [mu] if from_mu else [message, len(message), None, 0]
         key = {"standard": sk, "seed": seed, "expanded": self._expanded}[unit.key_format]
-        expected, inputs = {
+        arguments: dict[str, tuple[list[bytes], list[Any]]] = {
             "keygen": ([pk, sk], [seed]),
             "expand": ([], [sk]),
             "sign": ([signature], [*m, None, key]),
             "verify": ([], [signature, len(signature), *m, pk]),
-        }[unit.operation]
+        }
+        expected, inputs = arguments[unit.operation]
         if unit.operation == "expand":
             expected = [bytes(sum(unit.plan.about["caller_bytes"].values()) - len(sk))]
         outputs = [machine.output(len(each)) for each in expected]
         placed: list[Any] = [machine.input(x) if isinstance(x, bytes) else x for x in inputs]
         watch = [f"{_KERNEL}*", "lab_keccak_f", "lab_wipe", f"{unit.name}_[sw]*"]
         arena = machine.output(unit.plan.arena_bytes)
-        run = machine.call(unit.name, *outputs, *placed, arena, watch=watch)
+        run = machine.call(unit.name + "_mu" * from_mu, *outputs, *placed, arena, watch=watch)
         results = [output.read() for output in outputs]
         if unit.operation == "expand":
             # Residues need not be reduced alike, so the signature that follows is the check.

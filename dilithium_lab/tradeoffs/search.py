@@ -1,11 +1,12 @@
 """The Pareto front of RAM against time.
 
 The options make some 10^13 signers, so the search walks: from a few seeds, it tries the neighbours
-of each point that is on the front or close behind it, until none is left. Caches are then added as
+of each point that is on the front, until none is left. Caches are then added as
 a knapsack. Only the points of the final front are allocated.
 """
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Hashable, Iterator
 from dataclasses import replace
 from itertools import product
 
@@ -18,13 +19,14 @@ from dilithium_lab.device.costs import CostModel
 from dilithium_lab.multipliers import multiplier
 from dilithium_lab.schedules.options import Options, conflict
 from dilithium_lab.schedules.programs import program
-from dilithium_lab.tradeoffs.knapsack import with_caches, worth_caching
+from dilithium_lab.tradeoffs.knapsack import Knapsack
 from dilithium_lab.tradeoffs.points import Evaluator, Point, Staircase, pareto
 from dilithium_lab.tradeoffs.space import CACHES, Space
 
 RESOLUTION = 0.005
 """A point is listed if it beats the one before by this share; the model is no finer than that."""
 
+_EVIDENCE = 3
 _REMEMBERED = 32
 _fronts: dict[tuple[Space, CostModel, int | None], list[Point]] = {}
 
@@ -39,7 +41,7 @@ def search(
             _fronts.clear()
         label = f"{space.p.name} {space.operation}"
         with tqdm(desc=label, unit=" schedules", leave=False, disable=not progress or None) as bar:
-            _fronts[key] = Search(Evaluator(space, model, bar.update), flash).front(RESOLUTION)
+            _fronts[key] = Search(Evaluator(space, model, bar.update), flash).front()
     return _fronts[key]
 
 
@@ -57,12 +59,18 @@ def fastest_within(space: Space, front: list[Point], ram: int | None) -> Point:
 
 
 class Search:
-    def __init__(self, evaluate: Evaluator, flash: int | None = None, slack: float = 0.0) -> None:
-        self.evaluate, self.space, self.flash, self.slack = evaluate, evaluate.space, flash, slack
+    """With `resolution` 0, every point of the front is expanded and no neighbour is skipped."""
+
+    def __init__(
+        self, evaluate: Evaluator, flash: int | None = None, resolution: float = RESOLUTION
+    ) -> None:
+        self.evaluate, self.space = evaluate, evaluate.space
+        self.flash, self.resolution = flash, resolution
         self._bases: dict[Options, Point] = {}
         self._expanded: set[Options] = set()
+        self._effects: dict[Hashable, list[tuple[int, float]]] = defaultdict(list)
 
-    def front(self, resolution: float) -> list[Point]:
+    def front(self) -> list[Point]:
         for seed in self._seeds():
             self._visit(seed)
         if not self._bases:
@@ -70,7 +78,7 @@ class Search:
             raise InputError(conflict(first) or "no schedule has these options; fix fewer of them")
         self._reach_flash_limit()
         self._walk()
-        return self._settle(self._add_caches(), resolution)
+        return self._settle(self._add_caches())
 
     def _seeds(self) -> Iterator[Options]:
         """Each number of rows kept, at its leanest and with whole polynomials."""
@@ -119,32 +127,40 @@ class Search:
 
     def _walk(self) -> None:
         while True:
-            fitting = list(filter(self._fits, self._bases.values()))
-            known = Staircase(fitting)
-            waiting = [point for point in known.front if point.options not in self._expanded]
-            waiting = waiting or [
-                point
-                for point in fitting
-                if point.options not in self._expanded
-                and point.instructions < known.time_within(point.ram) * (1 + self.slack)
-            ]
+            known = Staircase(filter(self._fits, self._bases.values()))
+            listed = pareto(known.front, self.resolution)
+            waiting = [point for point in listed if point.options not in self._expanded]
             if not waiting:
                 return
             # Neighbours on the front tend to improve each other away, so take them a few at a time.
             for point in waiting[:: max(1, len(waiting) // 4)]:
                 self._expanded.add(point.options)
-                for neighbour in self.space.neighbours(point.options):
-                    self._visit(neighbour)
+                self._expand(point, known)
+
+    def _expand(self, point: Point, known: Staircase) -> None:
+        """Try each change, but for those that would miss the front even at their best so far."""
+        o = point.options
+        for change in self.space.changes(o):
+            if not (neighbour := self.space.moved(o, change)):
+                continue
+            seen = self._effects[tuple((key, getattr(o, key), new) for key, new in change.items())]
+            if self.resolution and len(seen) >= _EVIDENCE and neighbour not in self._bases:
+                ram = point.ram + min(bytes_more for bytes_more, _ in seen)
+                time = point.instructions + min(slower for _, slower in seen)
+                if time >= known.time_within(ram):
+                    continue
+            found = self._visit(neighbour)
+            if neighbour != o:
+                seen.append((found.ram - point.ram, found.instructions - point.instructions))
 
     def _add_caches(self) -> list[Point]:
         """The front with caches; some of its points are only predicted."""
         bases = pareto(filter(self._fits, self._bases.values()))
-        known = Staircase(bases)
-        for base in [bases[-1], *self._rivals(bases[-1]), *reversed(bases[:-1])]:
-            if worth_caching(self.evaluate, base, known):
-                predicted = filter(self._fits, with_caches(self.evaluate, base, known))
+        known, knapsack = Staircase(bases), Knapsack(self.evaluate, self.resolution)
+        for base in [*self._rivals(bases[-1]), *reversed(bases)]:
+            if predicted := list(filter(self._fits, knapsack.points(base, known))):
                 known = Staircase([*known.front, *predicted])
-        return known.front
+        return [*known.front, *self.evaluate.points.values()]
 
     def _rivals(self, fastest: Point) -> Iterator[Point]:
         """A multiplier that loses while it prepares its operands may win once they are cached."""
@@ -160,12 +176,12 @@ class Search:
             best = rival
             yield self.evaluate(rival)
 
-    def _settle(self, points: list[Point], resolution: float) -> list[Point]:
-        """Replace predictions and peak loads by real programs and arenas, until the front is real."""
+    def _settle(self, points: list[Point]) -> list[Point]:
+        """Replace predictions and peak loads by real programs and arenas, until none is left."""
         candidates = {point.options: point for point in points}
         settled: set[Options] = set()
         while True:
-            front = pareto(filter(self._fits, candidates.values()), resolution)
+            front = pareto(filter(self._fits, candidates.values()), self.resolution)
             fresh = [point.options for point in front if point.options not in settled]
             if not fresh:
                 return front

@@ -47,7 +47,7 @@ class Space:
         *,
         secret_scratch: bool = False,
     ) -> "Space":
-        """All that exports, with standard keys. `given` has a value, or a list, for some options."""
+        """All that exports, with standard keys. `given` narrows options to a value or a list."""
         domains = {key: _domain(p, operation, key) for key in KEYS_OF[operation]}
         if operation == "sign":
             domains["key_format"] = ["standard"]
@@ -95,7 +95,13 @@ class Space:
         return replace(options, **changes) if changes else options
 
     def neighbours(self, options: Options) -> Iterator[Options]:
-        """Options that differ in one choice, or in two that only pay together. Caches stay."""
+        return filter(None, (self.moved(options, change) for change in self.changes(options)))
+
+    def moved(self, options: Options, change: Mapping[str, Any]) -> Options | None:
+        return self.normal(replace(options, **change))
+
+    def changes(self, options: Options) -> list[dict[str, Any]]:
+        """Changes of one choice, or of two that only pay together. Caches stay as they are."""
         moves = {key: self._moves(key, getattr(options, key)) for key in self.values}
         for key in (*CACHES, "a_bits"):
             moves.pop(key, None)
@@ -107,9 +113,7 @@ class Space:
                     for a, b in product(moves[one], moves[other])
                     if _go_together(options, one, a, other, b)
                 ]
-        for change in changes:
-            if moved := self.normal(replace(options, **change)):
-                yield moved
+        return changes
 
     def _moves(self, key: str, value: Any) -> list[Any]:
         values = self.values[key]
@@ -138,6 +142,11 @@ class Space:
             yield "order"
         if signing and o.keep == p.k:
             yield "c"
+
+    def cache_widths(self, options: Options) -> tuple[int, ...]:
+        """The `cache_bits` that filling caches may choose: a cached vector has settled it."""
+        free = not options.vector_cache and any(m in _MODULO_Q for m in (options.cs, options.ct))
+        return self.values["cache_bits"] if free else (options.cache_bits,)
 
     def caches(self, options: Options) -> list[str]:
         """The caches that can be filled beside these options."""

@@ -63,7 +63,7 @@ class CostModel:
     keccak: tuple[float, float]
     """The instructions and cycles of one permutation."""
     symbol_bytes: Mapping[str, int]
-    glue: Mapping[str, Any]
+    glue: Mapping[str, float]
     """What the schedule's own function and the entry points add."""
 
     def overridden(self, costs: Mapping[str, float]) -> "CostModel":
@@ -111,7 +111,7 @@ class CostModel:
             ) from None
 
     def instructions(self, costs: Mapping[Call, KernelCost], counts: Mapping[Call, float]) -> float:
-        per_call: float = self.glue["call_instructions"]
+        per_call = self.glue["call_instructions"]
         return sum(count * (costs[call].instructions + per_call) for call, count in counts.items())
 
     def wipe_instructions(self, program: Program, arena_bytes: int) -> float:
@@ -124,11 +124,16 @@ class CostModel:
         """
         guess = max(kernel.stack_bytes for kernel in self.kernels.values()) * 3 // 2
         found = (self.kernels.get(instance_name(call, self.target)) for call in program.calls)
-        return _below_entry(program, max(cost.stack_bytes if cost else guess for cost in found))
+        return self._below_entry(
+            program, max(cost.stack_bytes if cost else guess for cost in found)
+        )
 
     def stack_bytes(self, program: Program, costs: Mapping[Call, KernelCost]) -> int:
-        below = _below_entry(program, max(cost.stack_bytes for cost in costs.values()))
+        below = self._below_entry(program, max(cost.stack_bytes for cost in costs.values()))
         return below + int(self.glue["entry_stack_bytes"])
+
+    def _below_entry(self, program: Program, kernel_stack: int) -> int:
+        return frame_bytes(program, self.target) + whole_doublewords(kernel_stack)
 
     def flash_bytes(self, program: Program, costs: Mapping[Call, KernelCost]) -> int:
         """Code and tables for this operation alone, and any precomputed key material."""
@@ -158,10 +163,6 @@ class CostModel:
 
 def wipes(program: Program) -> bool:
     return any(map(reads_secret, program.calls))
-
-
-def _below_entry(program: Program, kernel_stack: int) -> int:
-    return frame_bytes(program) + whole_doublewords(kernel_stack)
 
 
 def _tail_factor(program: Program, quantile: float) -> float:
