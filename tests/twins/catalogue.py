@@ -47,7 +47,7 @@ MORE = [
         for p in _CUSTOM
         for options in (
             {"cs": "lanes", "ct": "lanes", "product_window": 32, "w0": "compact", "w_bits": 24},
-            {"cs": "kronecker", "ct": "schoolbook", "product_window": 16},
+            {"cs": "kronecker", "ct": "schoolbook", "product_window": 16, "window": 16},
         )
     ),
 ]

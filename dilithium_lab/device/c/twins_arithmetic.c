@@ -35,10 +35,30 @@ LAB_INLINE void lab_ntt_twin(const void *f, lab_i32 *result, int secret)
     lab_ntt(result, secret);
 }
 
+/* For the z of a custom set, whose fields are too wide for lab_ntt_window's short products. It
+   folds by Horner's rule, modulo X^count - zetas[node / 2], or plus that for an odd node. */
+LAB_INLINE void lab_wide_window(lab_i32 *out, unsigned count, unsigned node, const uint8_t *f,
+                                unsigned bits, int32_t top, int secret)
+{
+    const int32_t sign = node % 2 ? -1 : 1;
+    for (unsigned i = 0; i < count; i++) {
+        int32_t sum = 0;
+        for (unsigned n = 256 - count + i; n < 256; n -= count) {
+            sum = sign * lab_times(sum, &lab_zetas[node / 2], secret);
+            sum += top - (int32_t)lab_field(f, n, bits);
+        }
+        out[i] = lab_reduce(sum);
+    }
+    lab_ntt_layers(out, count, node, secret);
+}
+
 LAB_INLINE void lab_ntt_window_twin(const uint8_t *f, unsigned bits, int32_t top, unsigned index,
                                     unsigned count, lab_i32 *result, int secret)
 {
-    lab_ntt_window(result, count, index, f, bits, top, secret);
+    if (bits <= 20)
+        lab_ntt_window(result, count, index, f, bits, top, secret);
+    else
+        lab_wide_window(result, count, 256 / count + index, f, bits, top, secret);
 }
 
 /* Stores f at another width. Unless `reduce` is set, its entries must fit as they are. */

@@ -1,7 +1,7 @@
 /* The twins of kernels/products.py that add several lanes of a table in each word. The challenge is
    public, so branches and addresses may depend on it. */
 
-/* The sums of this many words are made at once. The table goes on as far past its wrap. */
+/* The sums of up to this many words are made at once. The table goes on as far past its wrap. */
 #define LAB_LANE_WORDS 8
 
 LAB_INLINE void lab_set_lane_entry(void *table, unsigned i, unsigned lane, int32_t entry)
@@ -43,10 +43,10 @@ typedef struct {
     uint32_t twice_bound; /* in each lane */
 } lab_lanes;
 
-/* Each lane of `sums` becomes the sum, over some terms of c, of bound + that term's share of the
-   product. `signs` has a bit for each position, lowest first, and above them a 1. */
+/* Each lane of `count` sums becomes the sum, over some terms of c, of bound + that term's share of
+   the product. `signs` has a bit for each position, lowest first, and above them a 1. */
 LAB_INLINE void lab_sum_lanes(lab_u32 *sums, const uint8_t *position, uint32_t signs,
-                              const lab_lanes *lanes, unsigned lane)
+                              const lab_lanes *lanes, unsigned lane, unsigned count)
 {
     uint32_t bias = 0;
     LAB_EACH(i, LAB_LANE_WORDS) sums[i] = (uint32_t)lab_barrier(0);
@@ -54,7 +54,7 @@ LAB_INLINE void lab_sum_lanes(lab_u32 *sums, const uint8_t *position, uint32_t s
         uint32_t start = lanes->first - *position++, negative = (signs ^ ~start >> 8) & 1;
         const uint8_t *words = lanes->table + start % 256 * lane / 8;
         bias += negative * lanes->twice_bound;
-        LAB_EACH(i, LAB_LANE_WORDS) sums[i] += (1 - 2 * negative) * lab_host_word(words + 4 * i);
+        LAB_EACH(i, count) sums[i] += (1 - 2 * negative) * lab_host_word(words + 4 * i);
     }
     LAB_EACH(i, LAB_LANE_WORDS) sums[i] += bias;
 }
@@ -62,13 +62,20 @@ LAB_INLINE void lab_sum_lanes(lab_u32 *sums, const uint8_t *position, uint32_t s
 LAB_NOINLINE void lab_sum_lanes_8(lab_u32 *sums, const uint8_t *position, uint32_t signs,
                                   const lab_lanes *lanes)
 {
-    lab_sum_lanes(sums, position, signs, lanes, 8);
+    lab_sum_lanes(sums, position, signs, lanes, 8, LAB_LANE_WORDS);
+}
+
+/* For windows of 16 coefficients. */
+LAB_NOINLINE void lab_sum_lanes_8_half(lab_u32 *sums, const uint8_t *position, uint32_t signs,
+                                       const lab_lanes *lanes)
+{
+    lab_sum_lanes(sums, position, signs, lanes, 8, LAB_LANE_WORDS / 2);
 }
 
 LAB_NOINLINE void lab_sum_lanes_16(lab_u32 *sums, const uint8_t *position, uint32_t signs,
                                    const lab_lanes *lanes)
 {
-    lab_sum_lanes(sums, position, signs, lanes, 16);
+    lab_sum_lanes(sums, position, signs, lanes, 16, LAB_LANE_WORDS);
 }
 
 /* targets: cortex-m3 cortex-m4 */
@@ -77,15 +84,15 @@ LAB_NOINLINE void lab_sum_lanes_16(lab_u32 *sums, const uint8_t *position, uint3
     "ldrb r0, [r1], #1\n sub r0, lr, r0\n lsls r0, #24\n add r0, r12, r0, lsr #" shift "\n"
 
 /* targets: cortex-m3 cortex-m4 */
-#define LAB_APPLY_LANES(operation) \
-    ".irp n, 4, 5, 6, 7, 8, 9, 10, 11\n" \
+#define LAB_APPLY_LANES(operation, registers) \
+    ".irp n, " registers "\n" \
     "ldr r3, [r0, #4 * (\\n - 4)]\n" operation " r\\n, r3\n" \
     ".endr\n"
 
 /* targets: cortex-m3 cortex-m4 */
 /* lab_sum_lanes with all 14 registers, which the compiler cannot manage: the sums are r4 to r11,
    r12 is the table, and lr is `first` with the number of negative shares from bit 16 up. */
-#define LAB_SUM_LANES(name, shift) \
+#define LAB_SUM_LANES(name, shift, registers) \
     LAB_ASSEMBLY void name(LAB_IN_REGISTER lab_u32 *sums, LAB_IN_REGISTER const uint8_t *position, \
                            LAB_IN_REGISTER uint32_t signs, LAB_IN_REGISTER const lab_lanes *lanes) \
     { \
@@ -93,26 +100,29 @@ LAB_NOINLINE void lab_sum_lanes_16(lab_u32 *sums, const uint8_t *position, uint3
                 ".irp n, 4, 5, 6, 7, 8, 9, 10, 11\n movs r\\n, #0\n .endr\n" \
                 "b 3f\n" \
                 "1:" LAB_FIND_LANES(shift) "bcs 5f\n" \
-                "2:" LAB_APPLY_LANES("subs") "add lr, #0x10000\n" \
+                "2:" LAB_APPLY_LANES("subs", registers) "add lr, #0x10000\n" \
                 "3: lsrs r2, #1\n bcc 1b\n" \
                 "4: beq 6f\n" LAB_FIND_LANES(shift) "bcs 2b\n" \
-                "5:" LAB_APPLY_LANES("add") "lsrs r2, #1\n bcc 1b\n b 4b\n" \
+                "5:" LAB_APPLY_LANES("add", registers) "lsrs r2, #1\n bcc 1b\n b 4b\n" \
                 "6: pop {r0, r3}\n ldr r3, [r3, #8]\n lsr lr, #16\n mul r3, lr\n" \
                 ".irp n, 4, 5, 6, 7, 8, 9, 10, 11\n add r\\n, r3\n .endr\n" \
                 "stm r0, {r4-r11}\n pop {r4-r11, pc}"); \
     }
 
 /* targets: cortex-m3 cortex-m4 */
-LAB_SUM_LANES(lab_sum_lanes_8, "24")
+LAB_SUM_LANES(lab_sum_lanes_8, "24", "4, 5, 6, 7, 8, 9, 10, 11")
 
 /* targets: cortex-m3 cortex-m4 */
-LAB_SUM_LANES(lab_sum_lanes_16, "23")
+LAB_SUM_LANES(lab_sum_lanes_8_half, "24", "4, 5, 6, 7")
+
+/* targets: cortex-m3 cortex-m4 */
+LAB_SUM_LANES(lab_sum_lanes_16, "23", "4, 5, 6, 7, 8, 9, 10, 11")
 
 /* targets: cortex-m0plus */
 /* Adds r1 times the words at r0, which start `skew` > 0 bytes past aligned ones. */
-#define LAB_ADD_SKEWED_LANES(skew) \
+#define LAB_ADD_SKEWED_LANES(skew, registers) \
     "subs r0, #" skew "\n ldm r0!, {r3}\n" \
-    ".irp sum, r6, r7, r8, r9, r10, r11, r12, lr\n" \
+    ".irp sum, " registers "\n" \
     "lsrs r2, r3, #8 * " skew "\n ldm r0!, {r3}\n lsls r4, r3, #32 - 8 * " skew "\n" \
     "orrs r2, r4\n muls r2, r1\n add \\sum, r2\n" \
     ".endr\n b 1b\n"
@@ -121,7 +131,7 @@ LAB_SUM_LANES(lab_sum_lanes_16, "23")
 /* lab_sum_lanes with the sums in r6 to r12 and lr, and the signs in r5. The stack holds the table,
    `first` with the number of negative shares from bit 9 up, and then r0, r1 and r3 as they came.
    Label 1 takes a term and puts its share's sign in r1, 2 adds aligned words, and 6 finishes. */
-#define LAB_SUM_LANES(name, shift, odd_skews) \
+#define LAB_SUM_LANES(name, shift, registers, odd_skews) \
     LAB_ASSEMBLY void name(LAB_IN_REGISTER lab_u32 *sums, LAB_IN_REGISTER const uint8_t *position, \
                            LAB_IN_REGISTER uint32_t signs, LAB_IN_REGISTER const lab_lanes *lanes) \
     { \
@@ -135,7 +145,7 @@ LAB_SUM_LANES(lab_sum_lanes_16, "23")
                 "add \\sum, r1\n mov r2, \\sum\n stm r0!, {r2}\n .endr\n" \
                 "add sp, #20\n pop {r4-r7}\n" \
                 "mov r8, r4\n mov r9, r5\n mov r10, r6\n mov r11, r7\n pop {r4-r7, pc}\n" \
-                "2: .irp sum, r6, r7, r8, r9, r10, r11, r12, lr\n" \
+                "2: .irp sum, " registers "\n" \
                 "ldm r0!, {r2}\n muls r2, r1\n add \\sum, r2\n .endr\n" \
                 "1: lsrs r5, #1\n beq 6b\n sbcs r1, r1\n" \
                 "ldr r2, [sp, #12]\n ldrb r3, [r2]\n adds r2, #1\n str r2, [sp, #12]\n" \
@@ -143,25 +153,33 @@ LAB_SUM_LANES(lab_sum_lanes_16, "23")
                 "eors r1, r2\n adds r1, #1\n lsls r2, r1, #9\n adds r4, r2\n str r4, [sp, #4]\n" \
                 "negs r1, r1\n adds r1, r1\n adds r1, #1\n" \
                 "lsrs r0, #" shift "\n ldr r2, [sp]\n adds r0, r2\n" \
-                "lsls r2, r0, #31\n bne 3f\n bcc 2b\n" LAB_ADD_SKEWED_LANES("2") \
+                "lsls r2, r0, #31\n bne 3f\n bcc 2b\n" LAB_ADD_SKEWED_LANES("2", registers) \
                 "3:" odd_skews); \
     }
 
 /* targets: cortex-m0plus */
-#define LAB_ODD_SKEWS "bcs 4f\n" LAB_ADD_SKEWED_LANES("1") "4:" LAB_ADD_SKEWED_LANES("3")
+#define LAB_ODD_SKEWS(registers) \
+    "bcs 4f\n" LAB_ADD_SKEWED_LANES("1", registers) "4:" LAB_ADD_SKEWED_LANES("3", registers)
 
 /* targets: cortex-m0plus */
-LAB_SUM_LANES(lab_sum_lanes_8, "24", LAB_ODD_SKEWS)
+#define LAB_EIGHT_SUMS "r6, r7, r8, r9, r10, r11, r12, lr"
 
 /* targets: cortex-m0plus */
-LAB_SUM_LANES(lab_sum_lanes_16, "23", "")
+LAB_SUM_LANES(lab_sum_lanes_8, "24", LAB_EIGHT_SUMS, LAB_ODD_SKEWS(LAB_EIGHT_SUMS))
+
+/* targets: cortex-m0plus */
+LAB_SUM_LANES(lab_sum_lanes_8_half, "24", "r6, r7, r8, r9", LAB_ODD_SKEWS("r6, r7, r8, r9"))
+
+/* targets: cortex-m0plus */
+LAB_SUM_LANES(lab_sum_lanes_16, "23", LAB_EIGHT_SUMS, "")
 
 /* Sums the terms of c from `term` on, but no more than `most`. */
 LAB_INLINE void lab_sum_batch(lab_u32 *sums, const uint8_t *c, unsigned tau, unsigned term,
-                              unsigned most, const lab_lanes *lanes, unsigned lane)
+                              unsigned most, const lab_lanes *lanes, unsigned lane, unsigned count)
 {
     const lab_u32 *words = (const lab_u32 *)c;
     uint32_t signs = 0, stop = 1;
+    (void)count;
     if (term < tau) {
         signs = lab_load_aligned(words + term / 32) >> term % 32;
         if (term % 32)
@@ -170,7 +188,8 @@ LAB_INLINE void lab_sum_batch(lab_u32 *sums, const uint8_t *c, unsigned tau, uns
         c += 8 + term;
     }
     signs = (signs & (stop - 1)) | stop;
-    LAB_CASE(lane == 8) lab_sum_lanes_8(sums, c, signs, lanes);
+    LAB_CASE(lane == 8 && count == 16) lab_sum_lanes_8_half(sums, c, signs, lanes);
+    LAB_CASE(lane == 8) if (count != 16) lab_sum_lanes_8(sums, c, signs, lanes);
     LAB_CASE(lane == 16) lab_sum_lanes_16(sums, c, signs, lanes);
 }
 
@@ -190,8 +209,8 @@ LAB_INLINE void lab_lanes_window_twin(const uint8_t *c, unsigned tau, const uint
         for (unsigned i = 0; tau > 2 * batch && i < stretch; i++)
             lab_set_integer(result, i, bits, lab_barrier(-bias));
         for (unsigned term = 0; term < tau; term += 2 * batch) {
-            lab_sum_batch(sums[0], c, tau, term, batch, &lanes, lane);
-            lab_sum_batch(sums[1], c, tau, term + batch, batch, &lanes, lane);
+            lab_sum_batch(sums[0], c, tau, term, batch, &lanes, lane, count);
+            lab_sum_batch(sums[1], c, tau, term + batch, batch, &lanes, lane, count);
             for (unsigned first = 0; first < stretch; first += 8) {
                 const uint8_t *one = (const uint8_t *)sums + first * lane / 8;
                 uint8_t *out = result + first * bits / 8;
