@@ -51,6 +51,7 @@ class OperationPlan(allocator.Plan):
             "set": p.name,
             "operation": operation,
             "strategy": strategy,
+            "title": ", ".join(filter(None, [self.program.name, strategy])),
             "options": self.options,
             "caller_bytes": self._sizes(Place.INPUT, Place.OUTPUT),
             "flash_key_bytes": self.flash_key_bytes,
@@ -103,8 +104,8 @@ class OperationPlan(allocator.Plan):
             yield f"Key:         {self.flash_key_bytes:,} B precomputed, counted as flash"
         if e := self.estimate():
             yield (
-                f"Modelled:    {e.ram_bytes:,} B of RAM with the stack, {e.flash_bytes:,} B of flash "
-                f"and {e.instructions:,} instructions on {self._model.target.name}"
+                f"Modelled:    {e.ram_bytes:,} B of RAM with the stack, {e.flash_bytes:,} B of "
+                f"flash and {e.instructions:,} instructions on {self._model.target.name}"
             )
         yield f"Options:     {' '.join(f'{key}={value}' for key, value in self.options.items())}"
 

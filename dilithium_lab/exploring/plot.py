@@ -27,7 +27,7 @@ def plot_fronts(panels: Sequence[Sequence["Front"]], columns: int = 3) -> Pictur
     columns = min(columns, len(panels))
     rows = -(-len(panels) // columns)
     with drawing(WIDTH, 3.9 if len(panels) == 1 else 0.7 + 2.1 * rows) as figure:
-        legend = {}
+        legend: dict[str, Any] = {}
         for number, fronts in enumerate(panels):
             axes = figure.add_subplot(rows, columns, number + 1)
             _draw_panel(axes, fronts, tail=len(panels) == 1)
@@ -37,14 +37,15 @@ def plot_fronts(panels: Sequence[Sequence["Front"]], columns: int = 3) -> Pictur
                 axes.set_ylabel(f"million instructions, {fronts[0].target}")
             if number >= len(panels) - columns:
                 axes.set_xlabel("RAM (KiB)")
-        figure.legend(legend.values(), legend, loc="outside lower center", ncols=4)
+        figure.legend(legend.values(), list(legend), loc="outside lower center", ncols=4)
     return Picture(figure)
 
 
 def _draw_panel(axes: "Axes", fronts: Sequence["Front"], *, tail: bool) -> None:
     first = fronts[0]
     marks = (*first.strategies, *first.peers)
-    right = 1.25 * max(each.ram_bytes for each in (*marks, *(f.points[-1] for f in fronts))) / _KIB
+    rams = [mark.ram_bytes for mark in marks] + [front.points[-1].ram_bytes for front in fronts]
+    right = 1.25 * max(rams) / _KIB
     for number, front in enumerate(fronts):
         name = "front, secret scratch" if front.secret_scratch else "front"
         style: dict[str, Any] = {"color": COLOURS[number], "linestyle": DASHES[number % 2]}

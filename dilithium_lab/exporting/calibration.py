@@ -122,9 +122,8 @@ class _Tally:
         run = self._run(unit)
         schedule = next(call for call in run.calls if call.function.endswith("_schedule"))
         kernels = [call for call in run.calls if call.function.startswith(_KERNEL)]
-        if max(call.depth_bytes for call in kernels) - schedule.depth_bytes > frame_bytes(
-            unit.plan.program
-        ):
+        frame = max(call.depth_bytes for call in kernels) - schedule.depth_bytes
+        if frame > frame_bytes(unit.plan.program, self.machine.core):
             raise NegativeAnswer(f"the frame of {unit.plan.program.name} exceeds its bound")
         permutations = 0
         for call in run.calls:  # Each is listed as it returns, so callees come first.

@@ -34,7 +34,8 @@ _STRATEGIES: dict[str, dict[str, Any]] = {
     "reference": _WHOLE_VECTORS | _SECRET_CACHES | {"a_cache": "all"},
     "gks21-flash": _GKS21 | {"y": "stored", "key_format": "expanded"},
     "gks21-sram": _GKS21 | _SECRET_CACHES | {"y": "stored", "sign.a_cache": "all"},
-    "gks21-stream": _GKS21 | {"sign.vector_cache": 0},
+    # Its profile has an NTT for each entry of A: y is made again for each row.
+    "gks21-stream": _GKS21 | {"sign.vector_cache": 0, "sign.rows": 1},
 }
 STRATEGIES = tuple(_STRATEGIES)
 

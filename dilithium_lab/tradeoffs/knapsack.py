@@ -40,6 +40,9 @@ class Knapsack:
         usable = self._space.caches(base.options)
         if not self._promising(base, usable, known):
             return
+        if self._resolution and base.options.keep < self._space.p.k:
+            # Keeping another row nearly always saves more, so each cache must pay by itself.
+            usable = [key for key in usable if self._promising(base, [key], known)]
         secrets = _best(
             [
                 filling

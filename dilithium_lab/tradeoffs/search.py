@@ -19,6 +19,7 @@ from dilithium_lab.device.costs import CostModel
 from dilithium_lab.multipliers import multiplier
 from dilithium_lab.schedules.options import Options, conflict
 from dilithium_lab.schedules.programs import program
+from dilithium_lab.spec.parameters import N
 from dilithium_lab.tradeoffs.knapsack import Knapsack
 from dilithium_lab.tradeoffs.points import Evaluator, Point, Staircase, pareto
 from dilithium_lab.tradeoffs.space import CACHES, Space
@@ -81,22 +82,26 @@ class Search:
         return self._settle(self._add_caches())
 
     def _seeds(self) -> Iterator[Options]:
-        """Each number of rows kept, at its leanest and with whole polynomials."""
-        space, k, lanes = self.space, self.space.p.k, multiplier("lanes")
-        lean = {"w_bits": 23, "mask_seed": "recompute", "c": "recompute", "product_window": 16}
-        kinds = [
-            lean | {"window": 16, "cs": lanes, "ct": multiplier("schoolbook")},
-            lean | {"window": 64, "cs": lanes, "ct": lanes, "w_bits": 24, "w0": "compact"},
-            {"cs": lanes, "ct": lanes, "w_bits": 24, "product_window": 64, "order": "r0"},
-        ]
-        places = [{"y": "stream", "w1": "signature"}, {"y": "signature"}]
-        for kind, where, rows in product(kinds, places, range(k + 1)):
-            together = 1 if "window" in kind else max(rows, 1)
-            seed = space.normal(space.nearest(**kind, **where, keep=rows, rows=together))
-            if seed:
-                yield seed
-        if plain := space.normal(space.nearest(rows=k, keep=k, y="stored")):
-            yield plain
+        """Each way to group and keep rows, since going from one to another may take many moves."""
+        k, lanes = self.space.p.k, multiplier("lanes")
+        usual: dict[str, object] = {
+            "cs": lanes,
+            "ct": lanes,
+            "order": "r0",
+            "mask_seed": "recompute",
+        }
+        usual |= {"w_bits": 24, "w0": "compact", "product_window": 64}
+        leanest = {"w_bits": 23, "c": "recompute", "ct": multiplier("schoolbook")}
+        whole = {"ct": multiplier("schoolbook"), "product_window": N, "c": "recompute"}
+        products: list[dict[str, object]] = [whole, {"product_window": 128}]
+        wanted = [usual | {"keep": k, "rows": k, "y": "stored", "w_bits": 32}]
+        for keep, place in product(range(k + 1), [{"w1": "signature"}, {"y": "signature"}]):
+            base = usual | place | {"keep": keep}
+            wanted += [base | leanest | {"window": 16}, base | {"window": 64}]
+            wanted += [base | whole | {"window": 128}]
+            for rows in range(1, max(keep, 1) + 1):
+                wanted += [base | each | {"rows": rows} for each in products]
+        return filter(None, (self.space.normal(self.space.nearest(**each)) for each in wanted))
 
     def _visit(self, options: Options) -> Point:
         self._bases[options] = self.evaluate(options)

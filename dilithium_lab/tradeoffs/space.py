@@ -165,7 +165,7 @@ _PAIRS = (("rows", "keep"), ("cs", "ct"), ("window", "product_window"), ("w_bits
 
 
 def _go_together(options: Options, one: str, a: Any, other: str, b: Any) -> bool:
-    if one in _ORDERED:
+    if one == "window":
         return bool((a > getattr(options, one)) == (b > getattr(options, other)))
     return one != "cs" or a is b
 
