@@ -17,12 +17,17 @@ from dilithium_lab.device import targets
 from dilithium_lab.device.costs import cost_model
 from dilithium_lab.exporting import interface, sources
 from dilithium_lab.exporting.selftest import selftest
-from dilithium_lab.exporting.units import Unit, by_scope, scope_of, template
+from dilithium_lab.exporting.units import Unit, by_scope, plain_name, scope_of, template
 from dilithium_lab.planning import OperationPlan, plan
 from dilithium_lab.schedules.options import OPERATIONS
 from dilithium_lab.spec.parameters import SETS, Parameters, parameters
 
-_RESERVED = ("arena", "stddef", "stdint", "string")
+# The folder goes on the include path, where PREFIX.h would hide a header of the same name.
+_TAKEN = re.compile(
+    "arena|assert|complex|ctype|errno|features|fenv|float|inttypes|limits|locale|math|newlib|setjmp"
+    "|signal|std(arg|bool|def|int|io|lib)|strings?|time|wchar",
+    re.IGNORECASE,
+)
 _CUSTOM = ("k", "l", "eta", "tau", "gamma1", "gamma2", "omega", "c_tilde_bytes")
 
 
@@ -47,7 +52,8 @@ class Export:
         ]
         if not self._units or len({unit.name for unit in self._units}) < len(self._units):
             raise InputError(
-                "an export needs at least one plan, and one only of each set's operation"
+                "an export needs at least one plan, and one only of each set's operation; "
+                "sets need names that differ in their letters or digits"
             )
         for unit in self._units:
             sources.refuse_unexportable(unit, targets.target(target))
@@ -55,10 +61,7 @@ class Export:
     @cached_property
     def files(self) -> dict[str, str]:
         target, units = targets.target(self.target), self._units
-        # A custom set's name is the user's text: here it is reduced to what is safe everywhere.
-        names = dict.fromkeys(
-            re.sub(r"[^\w.+ -]|_", "-", unit.p.name, flags=re.A) for unit in units
-        )
+        names = dict.fromkeys(plain_name(unit.p) for unit in units)
         title = f"{', '.join(names)} for {target.cpu or 'any C99 compiler'}"
         files = sources.c_files(units, target, cost_model(target).schedule_stack_bytes)
         files["lab.h"] = interface.header(units, title)
@@ -77,6 +80,7 @@ class Export:
             title=title,
             compiler=f"{'arm-none-eabi-gcc' if target.cpu else 'cc -std=c99'} {flags}",
             globs="*.c *.S" if assembly else "*.c",
+            example=textwrap.indent("\n".join(interface.example(units)), "    "),
             table=self.table().to_markdown(),
             figures=textwrap.fill(self._note(), 100),
             signing_notes=_signing_section(units),
@@ -129,11 +133,11 @@ class Export:
             "`dilithium-lab measure` on this folder measures it. Each flash figure is for that "
             "operation alone, and together they share most of it. Keys, message and signature "
             "are the caller's, and not counted."
-        )
+        ) + " A blank was never measured." * any(None in row for row in self.table().rows)
 
     def _prefixed(self, text: str) -> str:
         names = {"lab": self.prefix, "LAB": self.prefix.upper()}
-        return re.sub(r"(?<![\w-])(lab|LAB)(?=_|\.[ch]\b)", lambda found: names[found[0]], text)
+        return re.sub(r"\b(lab|LAB)(?=_|\.[ch]\b)", lambda found: names[found[0]], text)
 
     def __str__(self) -> str:
         return str(self.table())
@@ -179,12 +183,14 @@ def export(
 
 
 def _checked_prefix(prefix: str) -> str:
-    if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]{0,31}", prefix) or prefix.lower() in _RESERVED:
+    if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]{0,31}", prefix):
         raise InputError(
-            f"{prefix!r} cannot be the prefix; use a letter, then up to 31 letters, digits or _, "
-            f"and none of {', '.join(_RESERVED)}"
+            f"{prefix!r} cannot be the prefix; use a letter, then up to 31 letters, digits or _"
         )
-    return prefix.rstrip("_")
+    prefix = prefix.rstrip("_")
+    if _TAKEN.fullmatch(prefix):
+        raise InputError(f"{prefix!r} cannot be the prefix, as {prefix}.h is taken; choose another")
+    return prefix
 
 
 def _signing_section(units: list[Unit]) -> str:

@@ -1,5 +1,6 @@
 """An export's self-test, with known answers from the spec."""
 
+import re
 import textwrap
 from collections.abc import Iterator
 from itertools import count
@@ -23,7 +24,6 @@ def _case(scope: str, operations: dict[str, Unit]) -> Iterator[str]:
     pk, sk = Scheme(p).keygen(seed)
     message, sig = _rejected_at_first(p, sk)
     inputs = "m, sizeof m, NULL, 0"
-    key = {"standard": "sk", "seed": "seed", "expanded": "(const uint8_t *)expanded"}
     checks = []
     if "keygen" in operations:
         checks.append(f"{scope}_keygen(out, out + sizeof pk, seed, arena) == LAB_OK")
@@ -31,14 +31,14 @@ def _case(scope: str, operations: dict[str, Unit]) -> Iterator[str]:
     if "expand" in operations:
         checks.append(f"{scope}_expand(expanded, sk, arena) == LAB_OK")
     if "sign" in operations:
-        secret = key[operations["sign"].key_format]
+        secret = operations["sign"].key_argument
         checks.append(f"{scope}_sign(out, {inputs}, NULL, {secret}, arena) == LAB_OK")
         checks.append("!memcmp(out, sig, sizeof sig)")
     if "verify" in operations:
         checks.append(f"{scope}_verify(sig, sizeof sig, {inputs}, pk, arena) == LAB_OK")
         shorter = inputs.replace("sizeof m", "sizeof m - 1")
         checks.append(f"{scope}_verify(sig, sizeof sig, {shorter}, pk, arena) == LAB_INVALID")
-    words = set("".join(c if c.isalpha() else " " for c in " ".join(checks)).split())
+    words = set(re.findall(r"\w+", " ".join(checks)))
 
     yield f"static int {scope}_known_answers(void)\n{{"
     for name, data in {"seed": seed, "m": message, "pk": pk, "sk": sk, "sig": sig}.items():

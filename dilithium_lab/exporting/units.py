@@ -6,7 +6,7 @@ from importlib import resources
 from string import Template
 
 from dilithium_lab.planning import OperationPlan
-from dilithium_lab.spec.parameters import Parameters
+from dilithium_lab.spec.parameters import SETS, Parameters
 
 
 @dataclass(frozen=True)
@@ -34,12 +34,25 @@ class Unit:
         return str(self.plan.options.get("key_format", "standard"))
 
     @property
+    def key_argument(self) -> str:
+        """How examples pass the signing key."""
+        keys = {"standard": "sk", "seed": "seed", "expanded": "(const uint8_t *)expanded"}
+        return keys[self.key_format]
+
+    @property
     def takes_mu(self) -> bool:
         return self.p.version.frames_message and self.operation in ("sign", "verify")
 
 
+def plain_name(p: Parameters) -> str:
+    """A custom set's name is the user's text: this is what is safe in C, CMake and Markdown."""
+    return re.sub(r"[^A-Za-z0-9.+ -]", "-", p.name)
+
+
 def scope_of(p: Parameters) -> str:
-    return "lab_" + re.sub(r"[^a-z0-9]+", "_", p.name.lower()).strip("_")
+    """Custom sets are kept apart, since a name such as `ok` would meet one of ours."""
+    name = re.sub(r"[^a-z0-9]+", "_", p.name.lower()).strip("_")
+    return f"lab_{name}" if p in SETS.values() else f"lab_set_{name or 'custom'}"
 
 
 def by_scope(units: list[Unit]) -> dict[str, dict[str, Unit]]:

@@ -30,3 +30,13 @@ LAB_NOINLINE int lab_message_overlaps(const lab_message *message, const void *bu
            (message->context_length != LAB_MESSAGE_IS_MU &&
             lab_overlap(message->context, message->context_length, buffer, size));
 }
+
+/* A kernel's last values stay in the registers that a function need not restore, from where an
+   interrupt or the next call would push them. */
+#if defined(__GNUC__) && defined(__arm__)
+#define LAB_WIPE_REGISTERS()                                                              \
+    __asm__ volatile("movs r0, #0\n\tmovs r1, #0\n\tmovs r2, #0\n\tmovs r3, #0\n\tmov ip, r0" \
+                     ::: "r0", "r1", "r2", "r3", "ip", "cc", "memory")
+#else
+#define LAB_WIPE_REGISTERS() ((void)0)
+#endif
