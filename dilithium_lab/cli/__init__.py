@@ -1,7 +1,6 @@
 """The `dilithium-lab` command. Each subcommand is a module here, with a `command` in it."""
 
 import importlib
-import io
 import os
 import pkgutil
 import sys
@@ -10,6 +9,7 @@ from collections.abc import Sequence
 import click
 
 from allocator.errors import InputError, NegativeAnswer
+from dilithium_lab.cli._terminal import spell_missing_characters
 
 __all__ = ["main"]
 
@@ -43,9 +43,7 @@ def _cli() -> None:
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command and return its exit status."""
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="backslashreplace")
+    spell_missing_characters()
     try:
         status = _cli.main(arguments, prog_name="dilithium-lab", standalone_mode=False)
         sys.stdout.flush()

@@ -18,8 +18,10 @@ def command(targets: tuple[str, ...], out: Path) -> None:
     """Measure the kernel costs that the cost model ships, again.
 
     \b
-    Example, in a clone (this is `make costs`):
-      dilithium-lab calibrate --out dilithium_lab/device/costs
+    Example:
+      dilithium-lab calibrate --target cortex-m4 --out costs/
+
+    In a clone, `make costs` also puts the results in place of the shipped ones.
     """
     from allocator.files import write_file
     from dilithium_lab.device.targets import TARGETS, target

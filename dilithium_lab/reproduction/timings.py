@@ -73,7 +73,6 @@ SIGN_2 = Timing(
     (7115, 10667, 10031),
     ((55.4, 7.2, 11.7), (63.7, 6.8, 8.6), (61.8, 6.2, 9.2)),
 )
-# Table 5 shows about k·l NTTs for each attempt, so y is made again for each row of A.
 SIGN_3 = Timing(
     "sign (3)",
     "sign",
@@ -81,7 +80,6 @@ SIGN_3 = Timing(
     (13332, 23550, 22658),
     (18932, 33229, 31180),
     ((75.2, 7.0, 4.0), (77.2, 6.7, 3.2), (75.6, 7.2, 3.6)),
-    {"rows": 1},
 )
 VERIFY = Timing(
     "verify",
@@ -102,6 +100,6 @@ def slowdowns(timing: Timing, core: str = M4) -> list[float]:
 def streamed_note(core: str = M4) -> str:
     once = slowdowns(replace(SIGN_3, options={"rows": "all"}), core)
     return (
-        "Round 2, and with rows=1: by its profile, gks21's strategy 3 makes y again for each row "
-        f"of A. With rows=all, the three sets' ratios are {' / '.join(f'{r:.2f}' for r in once)}."
+        "Round 2. By its profile, gks21's strategy 3 makes y again for each row of A, as ours "
+        f"does. With rows=all, the three sets' ratios are {' / '.join(f'{r:.2f}' for r in once)}."
     )

@@ -93,12 +93,11 @@ class Search:
         usual |= {"w_bits": 24, "w0": "compact", "product_window": 64}
         leanest = {"w_bits": 23, "c": "recompute", "ct": multiplier("schoolbook")}
         whole = {"ct": multiplier("schoolbook"), "product_window": N, "c": "recompute"}
-        products: list[dict[str, object]] = [whole, {"product_window": 128}]
+        products: list[dict[str, object]] = [whole | {"mask_seed": "keep"}, {"product_window": 128}]
         wanted = [usual | {"keep": k, "rows": k, "y": "stored", "w_bits": 32}]
         for keep, place in product(range(k + 1), [{"w1": "signature"}, {"y": "signature"}]):
             base = usual | place | {"keep": keep}
             wanted += [base | leanest | {"window": 16}, base | {"window": 64}]
-            wanted += [base | whole | {"window": 128}]
             for rows in range(1, max(keep, 1) + 1):
                 wanted += [base | each | {"rows": rows} for each in products]
         return filter(None, (self.space.normal(self.space.nearest(**each)) for each in wanted))

@@ -161,12 +161,21 @@ class Space:
         return [key for key in CACHES if usable[key] and len(self.values.get(key, ())) > 1]
 
 
-_PAIRS = (("rows", "keep"), ("cs", "ct"), ("window", "product_window"), ("w_bits", "w0"))
+_PAIRS = (
+    ("rows", "keep"),
+    ("cs", "ct"),
+    ("cs", "c_hat"),
+    ("ct", "c_hat"),
+    ("window", "product_window"),
+    ("w_bits", "w0"),
+)
 
 
 def _go_together(options: Options, one: str, a: Any, other: str, b: Any) -> bool:
     if one == "window":
         return bool((a > getattr(options, one)) == (b > getattr(options, other)))
+    if other == "c_hat":
+        return isinstance(a, TransformMultiplier) and b == "recompute"
     return one != "cs" or a is b
 
 

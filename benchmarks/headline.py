@@ -1,0 +1,75 @@
+"""Exports for a RAM budget, measured on an emulated core beside pqm4 and PQClean.
+
+The work is the peers': the key from the all-zero seed, deterministic signing with an empty context,
+the mean over the messages of CCTV's ML-DSA benchmark, and verification of the first. Instruction
+counts are exact, so the peers' recorded counts compare with ours on any machine.
+"""
+
+import argparse
+import sys
+import tempfile
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+
+from tqdm import tqdm
+
+import dilithium_lab as lab
+from allocator.table import Table
+from dilithium_lab.exporting import Export
+from dilithium_lab.tradeoffs.peers import peers
+
+SETS = ("ML-DSA-44", "ML-DSA-65", "ML-DSA-87")
+OPERATIONS = ("keygen", "sign", "verify")
+M4, M0 = "cortex-m4", "cortex-m0plus"
+
+# Name, target, operations, peer, and the budget; None is the peer's own RAM.
+BUILDS = (
+    ("2048 B, secret scratch", M4, OPERATIONS, "pqm4 m4fstack", 2048),
+    ("3072 B", M4, OPERATIONS, "pqm4 m4fstack", 3072),
+    ("m4fstack's RAM", M4, OPERATIONS, "pqm4 m4fstack", None),
+    ("unlimited", M4, OPERATIONS, "pqm4 m4f", 2**20),
+    ("2672 B, Cortex-M0+", M0, ("verify",), "PQClean", 2672),
+)
+
+
+def measure(job: tuple) -> list[tuple]:
+    name, messages = job
+    rows = []
+    for title, target, operations, peer_name, ram in BUILDS:
+        marks = {
+            op: next(mark for mark in peers(name, op, target) if mark.name == peer_name)
+            for op in operations
+        }
+        budgets = {op: ram or mark.ram_bytes for op, mark in marks.items()}
+        choices = {"target": target, "secret_scratch": "scratch" in title}
+        plans = [lab.plan(name, op, ram=budget, **choices) for op, budget in budgets.items()]
+        with tempfile.TemporaryDirectory() as folder:
+            Export(plans, target).save(folder)
+            measured = lab.measure(folder, messages=messages)
+        for op, mark in marks.items():
+            cost = measured.operation(op)
+            if cost.ram_bytes > budgets[op]:
+                sys.exit(f"{name} {op} takes {cost.ram_bytes} B, over its budget of {budgets[op]}")
+            ratio = f"{cost.instructions / mark.instructions:.2f}"
+            rows.append((title, name, op, cost.ram_bytes, cost.instructions, mark.name, ratio))
+    return rows
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    default = Path(__file__).resolve().parents[2] / "shared/conformance/cctv/benchmark"
+    parser.add_argument("--messages", type=Path, default=default, help="ML-DSA/benchmark of CCTV")
+    folder = parser.parse_args().messages
+    if not folder.is_dir():
+        print(f"no {folder}: signing our own 8 typical messages instead", file=sys.stderr)
+    jobs = [(name, folder / f"{name}.json" if folder.is_dir() else None) for name in SETS]
+    with ProcessPoolExecutor() as pool:
+        rows = [row for rows in tqdm(pool.map(measure, jobs), total=len(jobs)) for row in rows]
+    titles = [build[0] for build in BUILDS]
+    rows.sort(key=lambda row: (titles.index(row[0]), OPERATIONS.index(row[2])))
+    columns = ("build", "set", "operation", "RAM", "instructions", "peer", "ratio")
+    print(Table(columns, rows).to_markdown())
+
+
+if __name__ == "__main__":
+    main()

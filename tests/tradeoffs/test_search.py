@@ -1,0 +1,160 @@
+import csv
+import json
+from itertools import pairwise
+
+import pytest
+
+import dilithium_lab as lab
+from allocator import DoesNotFit
+from dilithium_lab.device.costs import cost_model
+from dilithium_lab.schedules.options import KEYS_OF, Options
+from dilithium_lab.tradeoffs.points import Evaluator, Staircase, pareto
+from dilithium_lab.tradeoffs.search import RESOLUTION, Search
+from dilithium_lab.tradeoffs.space import Space
+
+LEAN = {"ct": "lanes", "cs": "lanes", "product_window": 32}
+REDUCED = {
+    "rows and windows": (
+        "sign",
+        LEAN | {"rows": [1, 2, 3, 4], "keep": range(5), "window": [256, 64], "w_bits": [32, 24]},
+        {"y": ["stream", "signature"], "order": ["z", "r0"], "w0": ["wide", "compact"]},
+    ),
+    "products and caches": (
+        "sign",
+        {"rows": 4, "keep": 4, "cs": ["lanes", "ntt257"], "ct": ["schoolbook", "ntt"]},
+        {"a_cache": [0, 1, 7, 15, 16], "a_bits": [32, 23], "s2_cache": [0, 2, 4]},
+        {"t0_cache": [0, 1, 4], "c_hat": ["keep", "recompute"]},
+    ),
+    "verify": (
+        "verify",
+        {"rows": [1, 2, 3, 4], "window": [256, 64, 16], "w_bits": [32, 24], "vector_cache": [0, 1]},
+        {"ct": ["lanes", "schoolbook", "ntt"], "product_window": [256, 32]},
+        {"c": ["keep", "recompute"]},
+    ),
+}
+
+
+@pytest.mark.parametrize("name", REDUCED)
+def test_the_search_equals_brute_force_on_a_reduced_space(name):
+    operation, *parts = REDUCED[name]
+    given = Options().shown(operation) | {key: v for part in parts for key, v in part.items()}
+    space = Space.of(lab.SETS["ML-DSA-44"], operation, given, secret_scratch=True)
+    evaluate = Evaluator(space, cost_model(), lambda: None)
+    everything = list(space.everything())
+    brute = pareto(map(evaluate, everything))
+    assert len(everything) > 400 and len(brute) > 10
+
+    fresh = Evaluator(space, cost_model(), lambda: None)
+    found = Search(fresh, resolution=0).front()
+    assert [point[:2] for point in found] == [point[:2] for point in brute]
+    assert len(fresh.points) < len(everything)
+
+    listed = Staircase(Search(Evaluator(space, cost_model(), lambda: None)).front())
+    for point in brute:
+        assert listed.time_within(point.ram) <= point.instructions * (1 + 2 * RESOLUTION)
+
+
+@pytest.mark.parametrize("operation", KEYS_OF)
+def test_a_front_rises_in_ram_and_falls_in_time_and_beats_each_strategy(operation):
+    front = lab.explore("ML-DSA-44", operation, secret_scratch=True)
+    for smaller, larger in pairwise(front.points):
+        assert smaller.ram_bytes < larger.ram_bytes
+        assert smaller.instructions > larger.instructions
+    assert front.points[0].ram_bytes < 2048
+    for mark in front.strategies:
+        if mark.name != "gks21-flash":
+            ours = front.within(mark.ram_bytes).estimate()
+            assert ours.instructions <= mark.instructions * (1 + RESOLUTION)
+
+
+def test_sampled_points_are_plans_that_sign_rightly():
+    scheme = lab.scheme("ML-DSA-44")
+    sk = scheme.keygen(bytes(32))[1]
+    expected = scheme.sign(sk, b"sample", deterministic=True)
+    front = lab.explore("ML-DSA-44", "sign", secret_scratch=True)
+    for point in front.points[:: len(front) // 8]:
+        plan = lab.plan("ML-DSA-44", "sign", options=point.options, secret_scratch=True)
+        estimate = plan.estimate()
+        assert (estimate.ram_bytes, estimate.instructions) == (point.ram_bytes, point.instructions)
+        assert estimate.instructions < estimate.instructions_p99
+        assert plan.run(sk, b"sample", deterministic=True) == expected
+
+
+def test_a_budget_picks_the_last_point_that_fits():
+    points = lab.explore("ML-DSA-44", "verify").points
+    for smaller, point in pairwise(points[:4]):
+        assert lab.plan("ML-DSA-44", "verify", ram=point.ram_bytes).options == point.options
+        assert lab.plan("ML-DSA-44", "verify", ram=point.ram_bytes - 1).options == smaller.options
+
+
+def test_too_small_a_budget_exits_1_and_gives_the_smallest(cli, tmp_path):
+    smallest = lab.explore("ML-DSA-44", "verify").points[0].ram_bytes
+    for command in (["plan", "ML-DSA-44", "verify"], ["export", "ML-DSA-44", "--only", "verify"]):
+        done = cli(*command, "--ram", "1KiB", "--out", tmp_path / "out")
+        assert done.status == 1 and f"takes {smallest}" in done.err
+        assert not (tmp_path / "out").exists()
+
+
+def test_flash_can_be_limited():
+    free = lab.explore("ML-DSA-44", "verify").points
+    limit = min(point.flash_bytes for point in free) + 100
+    assert max(point.flash_bytes for point in free) > limit
+    limited = lab.explore("ML-DSA-44", "verify", flash=limit).points
+    assert all(point.flash_bytes <= limit for point in limited)
+    with pytest.raises(DoesNotFit, match="flash"):
+        lab.plan("ML-DSA-44", "verify", flash="4KiB")
+
+
+def test_a_keccak_coprocessor_changes_the_time_by_its_permutations():
+    def instructions(cost):
+        return lab.plan("ML-DSA-44", "verify", costs={"keccak_f": cost}).estimate().instructions
+
+    # 80 for A, 10 for tr, 1 each for mu and c, and 7 for the transcript.
+    assert (instructions(1000) - instructions(0)) / 1000 == pytest.approx(99, abs=0.5)
+
+
+def test_a_big_integer_coprocessor_brings_kronecker_to_the_front():
+    def chosen(**arguments):
+        return {
+            point.options["ct"] for point in lab.explore("ML-DSA-44", "verify", **arguments).points
+        }
+
+    assert "kronecker" not in chosen()
+    assert "kronecker" in chosen(costs={"kronecker_*": 300})
+    with pytest.raises(lab.InputError, match="keccak_f"):
+        chosen(costs={"sha": 1})
+
+
+def test_explore_writes_a_table_csv_and_plot_and_checks_every_point(cli, tmp_path):
+    done = cli("explore", "ML-DSA-44", "keygen", "--check", "--json", "--out", tmp_path)
+    front = json.loads(done.out)["front"]
+    assert f"all {len(front)} points" in done.err
+    with (tmp_path / "front.csv").open() as file:
+        rows = list(csv.DictReader(file))
+    assert [int(row["ram_bytes"]) for row in rows] == [point["ram_bytes"] for point in front]
+    assert "m4fstack" in (tmp_path / "front.svg").read_text()
+
+
+def test_each_technique_of_the_smallest_signer_saves_bytes_or_time():
+    front = lab.explore("ML-DSA-44", "sign", secret_scratch=True)
+    saved = {row[0]: row[2] for row in front.techniques(front.points[0].ram_bytes).rows}
+    assert saved["y=signature"] > 0 and saved["keep=0"] > 1000
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("target", ["cortex-m3", "cortex-m0plus", "portable"])
+def test_every_target_has_the_costs_that_a_search_needs(target):
+    for name, operation in [
+        ("Dilithium3", "sign"),
+        ("ML-DSA-87", "verify"),
+        ("Dilithium2", "keygen"),
+    ]:
+        assert len(lab.explore(name, operation, target=target)) > 5
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("key_format", ["expanded", "seed"])
+def test_fronts_for_other_key_formats(key_format):
+    front = lab.explore("ML-DSA-44", "sign", {"window": 256, "keep": [0, 4]}, key_format=key_format)
+    assert {point.options["key_format"] for point in front.points} == {key_format}
+    assert front.check() == len(front)
