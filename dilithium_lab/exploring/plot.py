@@ -12,13 +12,17 @@ if TYPE_CHECKING:
     from dilithium_lab.exploring.front import Front
 
 _KIB, _MILLION = 1024, 1e6
-_MARKERS = {"pqm4 m4fstack": "s", "pqm4 m4f": "D", "PQClean": "^"}
-_MARKERS |= {
-    "brs22": "o",
-    "reference": "s",
-    "gks21-flash": "*",
-    "gks21-sram": "x",
-    "gks21-stream": "v",
+# Strategies often coincide, so they are hollow and of sizes that nest.
+_MARKERS = {
+    "brs22": ("o", 5.5),
+    "reference": ("s", 8),
+    "gks21": ("v", 5.5),
+    "gks21-flash": ("+", 7),
+    "gks21-sram": ("x", 4.5),
+    "gks21-stream": ("v", 5.5),
+    "pqm4 m4fstack": ("s", 5),
+    "pqm4 m4f": ("D", 4.5),
+    "PQClean": ("^", 5.5),
 }
 
 
@@ -26,7 +30,7 @@ def plot_fronts(panels: Sequence[Sequence["Front"]], columns: int = 3) -> Pictur
     """A panel for each list of fronts. Those of one panel are of one set, operation and target."""
     columns = min(columns, len(panels))
     rows = -(-len(panels) // columns)
-    with drawing(WIDTH, 3.9 if len(panels) == 1 else 0.7 + 2.1 * rows) as figure:
+    with drawing(WIDTH, 3.9 if len(panels) == 1 else 1.3 + 2.6 * rows) as figure:
         legend: dict[str, Any] = {}
         for number, fronts in enumerate(panels):
             axes = figure.add_subplot(rows, columns, number + 1)
@@ -37,7 +41,7 @@ def plot_fronts(panels: Sequence[Sequence["Front"]], columns: int = 3) -> Pictur
                 axes.set_ylabel(f"million instructions, {fronts[0].target}")
             if number >= len(panels) - columns:
                 axes.set_xlabel("RAM (KiB)")
-        figure.legend(legend.values(), list(legend), loc="outside lower center", ncols=4)
+        figure.legend(legend.values(), list(legend), loc="outside lower center", ncols=3)
     return Picture(figure)
 
 
@@ -45,25 +49,72 @@ def _draw_panel(axes: "Axes", fronts: Sequence["Front"], *, tail: bool) -> None:
     first = fronts[0]
     marks = (*first.strategies, *first.peers)
     rams = [mark.ram_bytes for mark in marks] + [front.points[-1].ram_bytes for front in fronts]
-    right = 1.25 * max(rams) / _KIB
+    left = min(1, 0.8 * min(front.points[0].ram_bytes for front in fronts) / _KIB)
+    right = 1.4 * max(rams) / _KIB
     for number, front in enumerate(fronts):
         name = "front, secret scratch" if front.secret_scratch else "front"
         style: dict[str, Any] = {"color": COLOURS[number], "linestyle": DASHES[number % 2]}
         _draw_steps(axes, front, "instructions", right, label=f"{name} (modelled)", **style)
+        _mark_smallest(axes, front, COLOURS[number])
     if tail and first.operation == "sign":
         style = {"color": GREY, "linestyle": ":"}
         _draw_steps(axes, first, "instructions_p99", right, label="its 99th percentile", **style)
-    for mark in first.strategies:
-        _draw_mark(axes, mark, mark.name, markerfacecolor="none")
+    for mark in _merge_gks21(first.strategies):
+        _draw_mark(
+            axes, mark, _strategy_label(mark, first.operation), markerfacecolor="none", zorder=4
+        )
     for mark in first.peers:
         _draw_mark(axes, mark, f"{mark.name} (measured)", markerfacecolor=COLOURS[4])
     axes.set_xscale("log", base=2)
-    axes.set_xlim(1, right)
-    ticks = [2**n for n in range(0, 10, 1 if tail or right < 40 else 2) if 2**n < right]
+    axes.set_xlim(left, right)
+    ticks = [2**n for n in range(10 if tail else 7) if 2**n < right]
     axes.set_xticks(ticks, [str(tick) for tick in ticks])
-    axes.set_ylim(0)
+    _scale_time(axes)
+    _name_smallest(axes, fronts)
     axes.grid(True)
     axes.set_title(f"{first.parameters.name} {first.operation}", parse_math=False)
+
+
+def _merge_gks21(marks: Sequence[Landmark]) -> Sequence[Landmark]:
+    """One mark for the three where they are one schedule, as in keygen and verify."""
+    merged = {mark._replace(name="gks21") for mark in marks if mark.name.startswith("gks21")}
+    if len(merged) != 1:
+        return marks
+    return [*(mark for mark in marks if not mark.name.startswith("gks21")), *merged]
+
+
+def _strategy_label(mark: Landmark, operation: str) -> str:
+    # This one may lie below a front, which is for standard keys unless another format was asked.
+    expanded = (mark.name, operation) == ("gks21-flash", "sign")
+    return f"{mark.name}{', expanded key' * expanded} (modelled)"
+
+
+def _scale_time(axes: "Axes") -> None:
+    """Logarithmic, or else the slow first points would flatten all the others."""
+    from matplotlib.ticker import LogLocator, NullLocator
+
+    low, high = axes.dataLim.intervaly
+    axes.set_yscale("log")
+    axes.set_ylim(low / 1.25, high * (high / low) ** 0.2 * 1.05)
+    steps = (1, 2, 3, 5) if high > 5 * low else (1, 1.5, 2, 3, 4, 5, 7)
+    axes.yaxis.set_major_locator(LogLocator(subs=steps))
+    axes.yaxis.set_major_formatter("{x:g}")
+    axes.yaxis.set_minor_locator(NullLocator())
+
+
+def _mark_smallest(axes: "Axes", front: "Front", colour: str) -> None:
+    point = front.points[0]
+    axes.plot(point.ram_bytes / _KIB, point.instructions / _MILLION, "o", color=colour, ms=3)
+
+
+def _name_smallest(axes: "Axes", fronts: Sequence["Front"]) -> None:
+    lines = [
+        f"{'with scratch, ' * front.secret_scratch}from {front.points[0].ram_bytes:,} B"
+        for front in fronts
+    ]
+    backing = {"facecolor": "white", "edgecolor": "none", "pad": 1}
+    place: dict[str, Any] = {"transform": axes.transAxes, "ha": "right", "va": "top"}
+    axes.text(0.99, 0.99, "\n".join(lines), bbox=backing, zorder=1.8, **place)
 
 
 def _draw_steps(axes: "Axes", front: "Front", figure: str, right: float, **style: Any) -> None:
@@ -73,12 +124,13 @@ def _draw_steps(axes: "Axes", front: "Front", figure: str, right: float, **style
 
 
 def _draw_mark(axes: "Axes", mark: Landmark, label: str, **style: Any) -> None:
+    marker, size = _MARKERS[mark.name]
     axes.plot(
         mark.ram_bytes / _KIB,
         mark.instructions / _MILLION,
         linestyle="none",
-        marker=_MARKERS[mark.name],
-        markersize=5.5,
+        marker=marker,
+        markersize=size,
         markeredgecolor=INK,
         markeredgewidth=0.7,
         label=label,

@@ -1,0 +1,79 @@
+"""Execute the notebooks, and refresh their outputs in place.
+
+Example: python notebooks/run.py --check notebooks/01-plan.ipynb
+"""
+
+import os
+import sys
+import tempfile
+import time
+from pathlib import Path
+from typing import Any
+
+import click
+import nbformat
+from jupyter_client.manager import AsyncKernelManager
+from nbclient import NotebookClient
+from nbclient.exceptions import CellExecutionError, CellTimeoutError
+
+CELL_SECONDS = 300
+WIDGET = "application/vnd.jupyter.widget-view+json"
+
+
+def execute(path: Path) -> Any:
+    notebook = nbformat.read(path, as_version=4)  # type: ignore[no-untyped-call]
+    manager = AsyncKernelManager()
+    # With no folders to search, the only kernel is that of this interpreter.
+    manager.kernel_spec_manager.kernel_dirs = []
+    client = NotebookClient(
+        notebook, manager, timeout=CELL_SECONDS, record_timing=False, coalesce_streams=True
+    )
+    with tempfile.TemporaryDirectory() as folder:
+        if os.name == "posix":  # A private socket, so that no port is opened.
+            manager.transport, manager.ip = "ipc", str(Path(folder) / "kernel")
+        client.execute(cwd=folder, env=os.environ | {"TQDM_DISABLE": "1"}, cleanup_kc=True)
+    return notebook
+
+
+def tidy(notebook: Any) -> None:
+    """Drop whatever would differ between runs or machines."""
+    notebook.metadata.language_info = {"name": "python"}
+    notebook.metadata.pop("widgets", None)
+    for number, cell in enumerate(notebook.cells):
+        cell.id = f"cell-{number}"
+        cell.metadata.pop("execution", None)
+        if cell.cell_type == "code":
+            # A widget has a random id, and is dead without its kernel.
+            cell.outputs = [each for each in cell.outputs if WIDGET not in each.get("data", {})]
+
+
+def refresh(path: Path, notebook: Any) -> None:
+    tidy(notebook)
+    draft = path.with_suffix(".part")
+    text = nbformat.writes(notebook)  # type: ignore[no-untyped-call]
+    draft.write_bytes(f"{text}\n".encode())
+    draft.replace(path)
+
+
+@click.command(help=__doc__)
+@click.argument("paths", nargs=-1, type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@click.option("--check", is_flag=True, help="Only execute them, and change no file.")
+def main(paths: tuple[Path, ...], check: bool) -> None:
+    failed = False
+    for path in paths or sorted(Path(__file__).parent.glob("*.ipynb")):
+        click.echo(f"{path.name} ... ", nl=False, err=True)
+        start = time.monotonic()
+        try:
+            notebook = execute(path)
+        except (CellExecutionError, CellTimeoutError) as error:
+            click.echo(f"failed\n{error}", err=True)
+            failed = True
+            continue
+        if not check:
+            refresh(path, notebook)
+        click.echo(f"{time.monotonic() - start:.0f} s", err=True)
+    sys.exit(failed)
+
+
+if __name__ == "__main__":
+    main()
