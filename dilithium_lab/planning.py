@@ -10,20 +10,19 @@ import allocator
 from allocator.errors import InputError, choose
 from allocator.placement import place
 from allocator.program import Program, Run, lifetimes
-from allocator.program.run import TOO_MANY_ATTEMPTS, Snapshot
-from allocator.program.tree import Loop, Place, walk
+from allocator.program.run import Snapshot
+from allocator.program.tree import Place
 from allocator.sizes import parse_size
 from allocator.table import escape_html
 from dilithium_lab.device import targets
 from dilithium_lab.device.costs import CostModel, Estimate, NoCosts, cost_model
 from dilithium_lab.device.targets import DEFAULT_TARGET
-from dilithium_lab.kernels.hashing import Message
+from dilithium_lab.schedules import calling
 from dilithium_lab.schedules.options import OPERATIONS, Options, with_key_format
 from dilithium_lab.schedules.programs import Schedule, program
 from dilithium_lab.schedules.strategies import DEFAULT_STRATEGY, STRATEGIES, resolve
 from dilithium_lab.spec import arguments
 from dilithium_lab.spec.parameters import Parameters, parameters
-from dilithium_lab.spec.scheme import TooManyAttempts
 from dilithium_lab.tradeoffs.search import fastest_within, search
 from dilithium_lab.tradeoffs.space import Space
 
@@ -114,59 +113,22 @@ class OperationPlan(allocator.Plan):
 
         Signing and verification also take `mu=` in place of a message.
         """
-        run = self.execute(*args, **kwargs)
-        if self.operation == "verify":
-            return run is not None and not run.failure
-        assert run is not None
-        if run.failure == TOO_MANY_ATTEMPTS:
-            caps = (
-                n.counter.stop for n in walk(self.program.body) if isinstance(n, Loop) and n.retry
-            )
-            raise TooManyAttempts(next(caps))
-        if run.failure:
-            raise InputError(f"{self.program.name} failed its check on {run.failure}")
-        outputs = tuple(run.outputs.values())
-        return outputs if len(outputs) > 1 else outputs[0]
+        return calling.result(self.operation, self.execute(*args, **kwargs))
 
-    def execute(self, *args: Any, **kwargs: Any) -> Run | None:
-        """As `run`, but return the record of the run; None if a signature has the wrong length."""
-        run = self._start(*args, **kwargs)
-        return run.finish() if run else None
+    def execute(self, *args: Any, **kwargs: Any) -> Run:
+        """As `run`, but return the record of the run."""
+        return self._start(*args, **kwargs).finish()
 
     def trace(self, *args: Any, **kwargs: Any) -> Iterator[Snapshot]:
         """As `run`, but show the arena after each step."""
-        run = self._start(*args, **kwargs)
-        return run.snapshots() if run else iter(())
+        return self._start(*args, **kwargs).snapshots()
 
-    def _start(self, *args: Any, **kwargs: Any) -> Run | None:
-        inputs = getattr(self, f"_{self.operation}_inputs")(*args, **kwargs)
-        return Run(self.program, self.problem, self.placement, inputs) if inputs else None
+    def _start(self, *args: Any, **kwargs: Any) -> Run:
+        read = getattr(calling.Inputs(self.parameters, self._signing_key), self.operation)
+        return Run(self.program, self.problem, self.placement, read(*args, **kwargs))
 
-    def _keygen_inputs(self, seed: bytes | None = None) -> dict[str, Any]:
-        return {"seed": arguments.check_seed(self.parameters, seed)}
-
-    def _expand_inputs(self, sk: bytes) -> dict[str, Any]:
-        return {"sk": arguments.check_sk(self.parameters, sk)}
-
-    def _sign_inputs(
-        self,
-        sk: bytes,
-        message: bytes | None = None,
-        context: bytes | None = b"",
-        *,
-        deterministic: bool = False,
-        rnd: bytes | None = None,
-        prehash: str | None = None,
-        mu: bytes | None = None,
-    ) -> dict[str, Any]:
-        return {
-            "message": self._message(message, context, prehash, mu),
-            "rnd": arguments.choose_rnd(self.parameters, deterministic, rnd),
-            "sk": self._signing_key(sk),
-        }
-
-    def _signing_key(self, sk: bytes) -> bytes:
-        p, sk = self.parameters, arguments.as_bytes("secret key", sk)
+    def _signing_key(self, p: Parameters, sk: bytes) -> bytes:
+        sk = arguments.as_bytes("secret key", sk)
         if self._choices.key_format == "seed":
             if len(sk) == p.sk_bytes:
                 raise InputError("this plan signs from the seed; pass keygen's seed as the key")
@@ -175,33 +137,6 @@ class OperationPlan(allocator.Plan):
             expanded: bytes = self.expansion.run(sk)
             return expanded
         return sk if self.expansion else arguments.check_sk(p, sk)
-
-    def _verify_inputs(
-        self,
-        pk: bytes,
-        message: bytes | None = None,
-        signature: bytes | None = None,
-        context: bytes | None = b"",
-        *,
-        prehash: str | None = None,
-        mu: bytes | None = None,
-    ) -> dict[str, Any] | None:
-        inputs: dict[str, Any] = {
-            "message": self._message(message, context, prehash, mu),
-            "pk": arguments.check_pk(self.parameters, pk),
-            "sig": arguments.as_bytes("signature", signature),
-        }
-        return inputs if len(inputs["sig"]) == self.parameters.sig_bytes else None
-
-    def _message(
-        self, message: bytes | None, context: bytes | None, prehash: str | None, mu: bytes | None
-    ) -> Message:
-        if mu is None:
-            message = arguments.as_bytes("message", message)
-            return Message(arguments.frame_message(self.parameters, message, context, prehash))
-        if message is not None or context or prehash:
-            raise InputError("mu already covers the message and its context; give one or the other")
-        return Message(arguments.check_mu(self.parameters, mu), is_mu=True)
 
     def _sizes(self, *places: Place) -> dict[str, int]:
         variables = self.program.variables

@@ -99,7 +99,7 @@ class Array(Format):
             )
         self.element = element
         self.count = count
-        name = f"{count} × [{element.name}]"
+        name = f"{count} × [{element.name}]" if count > 1 else element.name
         super().__init__(name, count * element.size, element.alignment, element.c_type)
 
     def encode(self, value: Any) -> bytes:

@@ -15,7 +15,7 @@ from allocator.program.lifetimes import lifetimes
 from allocator.program.run import Run
 from allocator.program.tree import Place
 from allocator.table import Table
-from dilithium_lab.fpga import calling, kernels
+from dilithium_lab.fpga import kernels
 from dilithium_lab.fpga.array import (
     GROUP_BYTES,
     REGISTERS,
@@ -32,6 +32,7 @@ from dilithium_lab.fpga.storage import (
     RAM_PORTS,
     RAMS_PER_GROUP,
 )
+from dilithium_lab.schedules import calling
 from dilithium_lab.spec.parameters import N, Parameters
 
 MAX_GROUPS = 8
@@ -151,7 +152,7 @@ class RamPlan:
 
     def execute(self, *args: Any, **kwargs: Any) -> Run:
         """The same run, with its rejections, kernel counts and accesses."""
-        inputs = calling.INPUTS[self.operation](self.parameters, *args, **kwargs)
+        inputs = getattr(calling.Inputs(self.parameters), self.operation)(*args, **kwargs)
         return Run(self._program, lifetimes(self._program), self._end_to_end(), inputs).finish()
 
     def __repr__(self) -> str:

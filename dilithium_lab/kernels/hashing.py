@@ -36,7 +36,7 @@ class Message:
     is_mu: bool = False
 
 
-@kernel("{source}", source=Reads(), result=Returns(lambda a: a.source))
+@kernel("copy of {source}", source=Reads(), result=Returns(lambda a: a.source))
 def copy(source: Any) -> Any:
     return source
 

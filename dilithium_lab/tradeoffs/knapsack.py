@@ -109,7 +109,7 @@ class Knapsack:
             )
 
     def _gain(self, base: Point, key: str, change: dict[str, Any]) -> _Gain:
-        # A full cache also does away with the working memory that fills it, which may move the peak.
+        # A full cache also does away with the memory that fills it, which may move the peak.
         full = change[key] == max(self._space.values[key])
         own = full and (key == "a_cache" or not self._resolution)
         name = (*change.items(), base.options if own else _context(base.options, key))

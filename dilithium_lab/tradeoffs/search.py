@@ -95,8 +95,8 @@ class Search:
         whole = {"ct": multiplier("schoolbook"), "product_window": N, "c": "recompute"}
         products: list[dict[str, object]] = [whole | {"mask_seed": "keep"}, {"product_window": 128}]
         wanted = [usual | {"keep": k, "rows": k, "y": "stored", "w_bits": 32}]
-        for keep, place in product(range(k + 1), [{"w1": "signature"}, {"y": "signature"}]):
-            base = usual | place | {"keep": keep}
+        for keep, parked in product(range(k + 1), [{"w1": "signature"}, {"y": "signature"}]):
+            base = usual | parked | {"keep": keep}
             wanted += [base | leanest | {"window": 16}, base | {"window": 64}]
             for rows in range(1, max(keep, 1) + 1):
                 wanted += [base | each | {"rows": rows} for each in products]
