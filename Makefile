@@ -2,8 +2,10 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+SETS ?= ML-DSA-44 ML-DSA-65 ML-DSA-87 Dilithium2 Dilithium3 Dilithium5
+TARGETS ?= cortex-m4 cortex-m3 cortex-m0plus portable
 
-.PHONY: demo test test-slow lint lab notebooks figures costs benchmarks
+.PHONY: demo test test-slow lint lab notebooks figures costs check-fronts benchmarks
 
 demo: $(VENV)/has-base
 	$(BIN)/dilithium-lab plan ML-DSA-65 sign --out build/
@@ -32,6 +34,13 @@ figures: $(VENV)/has-base
 costs: $(VENV)/has-emulator
 	$(BIN)/dilithium-lab calibrate --out build/costs
 	cp build/costs/*.json dilithium_lab/device/costs/
+
+check-fronts: $(VENV)/has-base
+	set -e; for target in $(TARGETS); do for set in $(SETS); do \
+	  for job in keygen verify sign "sign --secret-scratch"; do \
+	    echo "$$set $$job on $$target"; \
+	    $(BIN)/dilithium-lab explore $$set $$job --target $$target --check >/dev/null; \
+	  done; done; done
 
 benchmarks: $(VENV)/has-benchmarks
 	set -e; for script in benchmarks/*.py; do $(BIN)/python $$script; done
