@@ -85,7 +85,7 @@ FIGURES: dict[str, Callable[[], Picture]] = {
 @click.argument("names", nargs=-1, type=click.Choice(list(FIGURES)), metavar="[NAME]...")
 @click.option("--out", type=Path, default=Path(__file__).parent, help="Instead of figures/.")
 def main(names: tuple[str, ...], out: Path) -> None:
-    files = {}
+    files: dict[str, bytes] = {}
     for name in tqdm(names or FIGURES, "figures", leave=False, disable=None):
         picture = FIGURES[name]()
         files |= {f"{name}.{suffix}": picture.render(suffix) for suffix in ("svg", "pdf")}

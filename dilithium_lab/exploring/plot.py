@@ -41,7 +41,10 @@ def plot_fronts(panels: Sequence[Sequence["Front"]], columns: int = 3) -> Pictur
                 axes.set_ylabel(f"million instructions, {fronts[0].target}")
             if number >= len(panels) - columns:
                 axes.set_xlabel("RAM (KiB)")
-        figure.legend(legend.values(), list(legend), loc="outside lower center", ncols=3)
+        title = "Filled marks are peers, measured. The rest is modelled, with our kernels."
+        figure.legend(
+            legend.values(), list(legend), title=title, loc="outside lower center", ncols=3
+        )
     return Picture(figure)
 
 
@@ -54,7 +57,7 @@ def _draw_panel(axes: "Axes", fronts: Sequence["Front"], *, tail: bool) -> None:
     for number, front in enumerate(fronts):
         name = "front, secret scratch" if front.secret_scratch else "front"
         style: dict[str, Any] = {"color": COLOURS[number], "linestyle": DASHES[number % 2]}
-        _draw_steps(axes, front, "instructions", right, label=f"{name} (modelled)", **style)
+        _draw_steps(axes, front, "instructions", right, label=name, **style)
         _mark_smallest(axes, front, COLOURS[number])
     if tail and first.operation == "sign":
         style = {"color": GREY, "linestyle": ":"}
@@ -64,7 +67,7 @@ def _draw_panel(axes: "Axes", fronts: Sequence["Front"], *, tail: bool) -> None:
             axes, mark, _strategy_label(mark, first.operation), markerfacecolor="none", zorder=4
         )
     for mark in first.peers:
-        _draw_mark(axes, mark, f"{mark.name} (measured)", markerfacecolor=COLOURS[4])
+        _draw_mark(axes, mark, mark.name, markerfacecolor=COLOURS[4])
     axes.set_xscale("log", base=2)
     axes.set_xlim(left, right)
     ticks = [2**n for n in range(10 if tail else 7) if 2**n < right]
@@ -86,7 +89,7 @@ def _merge_gks21(marks: Sequence[Landmark]) -> Sequence[Landmark]:
 def _strategy_label(mark: Landmark, operation: str) -> str:
     # This one may lie below a front, which is for standard keys unless another format was asked.
     expanded = (mark.name, operation) == ("gks21-flash", "sign")
-    return f"{mark.name}{', expanded key' * expanded} (modelled)"
+    return f"{mark.name}{', expanded key' * expanded}"
 
 
 def _scale_time(axes: "Axes") -> None:
@@ -104,7 +107,7 @@ def _scale_time(axes: "Axes") -> None:
 
 def _mark_smallest(axes: "Axes", front: "Front", colour: str) -> None:
     point = front.points[0]
-    axes.plot(point.ram_bytes / _KIB, point.instructions / _MILLION, "o", color=colour, ms=3)
+    axes.plot(point.ram_bytes / _KIB, point.instructions / _MILLION, "_", color=colour, ms=6)
 
 
 def _name_smallest(axes: "Axes", fronts: Sequence["Front"]) -> None:

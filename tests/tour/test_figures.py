@@ -15,8 +15,10 @@ MAKE = ROOT / "figures" / "make.py"
 
 @pytest.mark.parametrize("panels", [1, 3])
 def test_a_fronts_labels_stay_inside_the_figure_and_apart(panels):
-    front = lab.explore("ML-DSA-44", "keygen")
-    figure = plot_fronts([[front]] * panels).figure
+    # Signing has the widest legend. Fixed options keep the search short.
+    options = {"window": 256, "w_bits": 24, "cs": "lanes", "ct": "lanes", "keep": 0}
+    fronts = [lab.explore("ML-DSA-44", "sign", options, secret_scratch=s) for s in (False, True)]
+    figure = plot_fronts([fronts] * panels).figure
     renderer = FigureCanvasAgg(figure).get_renderer()
     boxes = [part.get_tightbbox(renderer) for part in (*figure.axes, *figure.legends)]
     assert len(boxes) == panels + 1
