@@ -16,6 +16,7 @@ from allocator.formats.record import read_json, to_json
 from allocator.layout import alive_at_peak, lifetime, slots_of, used_bytes
 from allocator.placement import DEFAULT_TIME_LIMIT, DoesNotFit, place, validate
 from allocator.problem import Memory, Placement, Problem
+from allocator.sizes import parse_size
 from allocator.style import FORMATS, Picture
 from allocator.table import Table
 
@@ -175,7 +176,7 @@ def allocate(
     problem: Problem | str | os.PathLike[str],
     *,
     method: str = "auto",
-    capacity: int | None = None,
+    capacity: int | str | None = None,
     time_limit: float = DEFAULT_TIME_LIMIT,
     memories: Sequence[Memory] = (),
     repack: bool = False,
@@ -188,8 +189,12 @@ def allocate(
 
     Raises `InvalidPlacement` if pinned buffers collide, and `DoesNotFit` past a capacity.
     """
-    if not isinstance(problem, Problem):
+    if isinstance(capacity, str):
+        capacity = parse_size(capacity)
+    if isinstance(problem, str | os.PathLike):
         problem = read_csv(problem, memories)
+    elif not isinstance(problem, Problem):
+        raise InputError("allocate takes Problem(buffers), or the path of a CSV file")
     elif memories:
         problem = replace(problem, memories=tuple(memories))
     if repack:

@@ -1,9 +1,11 @@
 """Plan one operation, and run it inside the planned arena."""
 
+import os
 import textwrap
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import asdict
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import allocator
@@ -17,6 +19,7 @@ from allocator.table import escape_html
 from dilithium_lab.device import targets
 from dilithium_lab.device.costs import CostModel, Estimate, NoCosts, cost_model
 from dilithium_lab.device.targets import DEFAULT_TARGET
+from dilithium_lab.folders import refuse_export_folder
 from dilithium_lab.schedules import calling
 from dilithium_lab.schedules.options import OPERATIONS, Options, with_key_format
 from dilithium_lab.schedules.programs import Schedule, program
@@ -88,6 +91,16 @@ class OperationPlan(allocator.Plan):
         estimate = self.estimate()
         costs = {"target": self._model.target.name, **asdict(estimate)} if estimate else {}
         return super().summary() | costs
+
+    def save(
+        self,
+        folder: str | os.PathLike[str],
+        formats: Iterable[str] = ("svg",),
+        *,
+        prefix: str | None = None,
+    ) -> list[Path]:
+        refuse_export_folder(folder)
+        return super().save(folder, formats, prefix=prefix)
 
     def __str__(self) -> str:
         notes = (textwrap.fill(note, 100, subsequent_indent=" " * 13) for note in self._notes())

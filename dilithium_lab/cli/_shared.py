@@ -23,8 +23,10 @@ class _Size(click.ParamType[int]):
 
 
 def _picture_formats(
-    _ctx: click.Context, _param: click.Parameter, values: tuple[str, ...]
+    ctx: click.Context, _param: click.Parameter, values: tuple[str, ...]
 ) -> tuple[str, ...]:
+    if values and not ctx.params.get("out"):
+        raise click.UsageError("--format needs --out, the folder to draw in", ctx)
     names = [name for value in values for name in value.split(",")]
     return tuple(dict.fromkeys(choose("picture format", name, FORMATS) for name in ["svg", *names]))
 
@@ -36,6 +38,7 @@ out_option = click.option(
     "--out",
     type=click.Path(file_okay=False, path_type=Path),
     metavar="DIR",
+    is_eager=True,  # --format looks at it.
     help="Write the results into this folder.",
 )
 json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")

@@ -17,6 +17,7 @@ from dilithium_lab.cli._shared import (
     print_json,
     print_written,
 )
+from dilithium_lab.folders import refuse_export_folder
 
 if TYPE_CHECKING:
     from allocator.plan import Plan
@@ -92,8 +93,10 @@ def command(
     from allocator.placement import DEFAULT_TIME_LIMIT
     from allocator.plan import allocate
 
-    if out is None and (prefix or len(formats) > 1):
-        raise InputError("--format and --prefix are for the files that --out writes; add --out DIR")
+    if out is not None:
+        refuse_export_folder(out)
+    elif prefix:
+        raise InputError("--prefix is for the header that --out writes; add --out DIR")
     if file.suffix.lower() == ".json":
         plan = _reopen(file)
     else:

@@ -54,8 +54,8 @@ def command(
 
     \b
     Example:
-      dilithium-lab export ML-DSA-65 --out build/
-      dilithium-lab measure build/ -Os
+      dilithium-lab export ML-DSA-65 --out mldsa/
+      dilithium-lab measure mldsa/ -Os
     """
     from dilithium_lab.device.measure import measure
 

@@ -153,4 +153,4 @@ def bundle(out: Path) -> None:
     from allocator.files import write_files
     from dilithium_lab.vectors.bundle import bundle as contents
 
-    click.echo(f"wrote {len(write_files(out, contents(), prune=True))} files in {out}", err=True)
+    click.echo(f"wrote {len(write_files(out, contents()))} files in {out}", err=True)

@@ -11,7 +11,7 @@ from typing import Any
 
 from tqdm import tqdm
 
-from allocator.errors import InputError, NegativeAnswer, choose
+from allocator.errors import NegativeAnswer, choose
 from allocator.files import write_files
 from allocator.sizes import parse_size
 from allocator.style import FORMATS, Picture
@@ -237,8 +237,6 @@ def explore(
     instructions: `{"keccak_f": 100}` asks what a Keccak coprocessor would change.
     """
     p, operation = parameters(parameter_set), choose("operation", operation, OPERATIONS)
-    if costs is not None and not isinstance(costs, Mapping):
-        raise InputError("costs must be a mapping, such as {'keccak_f': 100}")
     given = with_key_format(options, key_format)
     space = Space.of(p, operation, given, secret_scratch=secret_scratch)
     limit = None if flash is None else parse_size(flash)

@@ -165,14 +165,13 @@ def export(
     `only` names the operations wanted. The other arguments are those of `plan`.
     """
     _checked_prefix(prefix)
-    listed = [sets] if isinstance(sets, str | Parameters) else sets
     wanted = [
         choose("operation", name, OPERATIONS)
         for name in ([only] if isinstance(only, str) else only)
     ]
     plans = [
         plan(p, operation, strategy, options, target=target, **choices)
-        for p in dict.fromkeys(map(parameters, listed))
+        for p in _read_sets(sets)
         for operation in OPERATIONS
         if operation in (wanted or OPERATIONS)
     ]
@@ -180,6 +179,16 @@ def export(
     if out is not None:
         result.save(out)
     return result
+
+
+def _read_sets(sets: Any) -> list[Parameters]:
+    listed = list(sets) if isinstance(sets, Iterable) and not isinstance(sets, str) else [sets]
+    for each in listed:
+        if isinstance(each, OperationPlan):
+            raise InputError("export takes sets; for a plan, pass its set and options=plan.options")
+        if each in OPERATIONS:
+            raise InputError(f"{each} is not a set; to export it alone, use --only {each}")
+    return list(dict.fromkeys(map(parameters, listed)))
 
 
 def _checked_prefix(prefix: str) -> str:

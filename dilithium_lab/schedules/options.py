@@ -104,7 +104,12 @@ def with_key_format(
     given = {} if given is None else given
     if not isinstance(given, Mapping):
         raise InputError("options must be a mapping, such as {'cs': 'kronecker'}")
-    return {**given, "key_format": key_format} if key_format else given
+    if not key_format:
+        return given
+    other = given.get("key_format", key_format)
+    if str(other).lower() != str(key_format).lower():
+        raise InputError(f"the key format is given twice, as {key_format} and {other}; give one")
+    return {**given, "key_format": key_format}
 
 
 def _value(p: Parameters, key: str, value: Any) -> Any:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from allocator.errors import InputError
 from allocator.program import Names, Program, record
 from dilithium_lab.schedules.keygen import keygen
 from dilithium_lab.schedules.keys import expand
@@ -9,6 +10,7 @@ from dilithium_lab.schedules.options import Options
 from dilithium_lab.schedules.sign import sign
 from dilithium_lab.schedules.verify import verify
 from dilithium_lab.spec.parameters import Parameters
+from dilithium_lab.tradeoffs.rejection import pass_rates
 
 Schedule = Callable[[Names, Parameters, Options], None]
 
@@ -48,5 +50,18 @@ def program(
     p: Parameters, operation: str, options: Options, schedule: Schedule | None = None
 ) -> Program:
     """The program of `operation`, from our schedule or from one that stands in for it."""
+    if operation == "sign":
+        _refuse_hopeless(p)
     chosen = schedule or SCHEDULES[operation]
     return record(lambda v: chosen(v, p, options), f"{p.name} {operation}", LABELS)
+
+
+def _refuse_hopeless(p: Parameters) -> None:
+    rates = pass_rates(p)
+    remedies = {"z": "gamma1", "r0": "gamma2", "ct0": "gamma2", "hints": "omega or gamma2"}
+    for check, remedy in remedies.items():
+        if not getattr(rates, check):
+            raise InputError(
+                f"{p.name} cannot sign: practically no attempt passes the check on {check}; "
+                f"raise {remedy}"
+            )

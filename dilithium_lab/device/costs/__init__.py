@@ -10,6 +10,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cache
 from importlib import resources
+from numbers import Real
 from typing import Any
 
 from allocator.errors import InputError
@@ -73,8 +74,6 @@ class CostModel:
         """
         model = self
         for pattern, cost in sorted(costs.items(), key=lambda item: item[0] != KECCAK):
-            if isinstance(cost, bool) or not isinstance(cost, int | float) or not 0 <= cost < 1e12:
-                raise InputError(f"the cost of {pattern} must be a number from 0, not {cost!r}")
             model = model._with_keccak(cost) if pattern == KECCAK else model._with(pattern, cost)
         return model
 
@@ -107,7 +106,8 @@ class CostModel:
         except KeyError as error:
             raise NoCosts(
                 f"{program.name} calls {error.args[0]}, which has no measured cost; costs cover "
-                "the ML-DSA and round-3.1 sets, with the multipliers that export"
+                "the ML-DSA and round-3.1 sets, with the multipliers that export, so plan this "
+                "by a strategy and options, with no budget"
             ) from None
 
     def instructions(self, costs: Mapping[Call, KernelCost], counts: Mapping[Call, float]) -> float:
@@ -161,6 +161,12 @@ class CostModel:
         )
 
 
+def _checked_cost(pattern: str, cost: object) -> float:
+    if isinstance(cost, bool) or not isinstance(cost, Real) or not 0 <= float(cost) <= 1e12:
+        raise InputError(f"the cost of {pattern} must be a number from 0 to 10^12, not {cost!r}")
+    return float(cost)
+
+
 def wipes(program: Program) -> bool:
     return any(map(reads_secret, program.calls))
 
@@ -200,7 +206,10 @@ def cost_model(
     target: str | targets.Target = targets.DEFAULT_TARGET, costs: Mapping[str, float] | None = None
 ) -> CostModel:
     """The shipped costs of a target, with any of the user's laid over them."""
-    return _overridden(targets.target(target).name, tuple((costs or {}).items()))
+    if costs is not None and not isinstance(costs, Mapping):
+        raise InputError("costs must be a mapping, such as {'keccak_f': 100}")
+    checked = tuple((name, _checked_cost(name, cost)) for name, cost in (costs or {}).items())
+    return _overridden(targets.target(target).name, checked)
 
 
 @cache

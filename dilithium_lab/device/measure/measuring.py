@@ -46,6 +46,8 @@ def measure(
 
     A result that differs from the spec's raises `NegativeAnswer`; a crash raises `Fault`.
     """
+    if not isinstance(path, str | os.PathLike):
+        raise InputError(f"measure takes the path of an export's folder or ELF file, not {path!r}")
     source = Path(path)
     given = None if messages is None else _as_messages(messages)
     names = [only] if isinstance(only, str) else only
