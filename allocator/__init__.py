@@ -11,6 +11,7 @@ from allocator.lazy import lazy_attributes
 from allocator.problem import Buffer, Gap, Memory, Problem, Rename, Step
 
 if TYPE_CHECKING:
+    from allocator.check import InvalidPlacement
     from allocator.placement import DoesNotFit
     from allocator.plan import Plan, allocate
 
@@ -19,6 +20,7 @@ __all__ = [
     "DoesNotFit",
     "Gap",
     "InputError",
+    "InvalidPlacement",
     "Memory",
     "NegativeAnswer",
     "Plan",
@@ -29,5 +31,7 @@ __all__ = [
 ]
 
 __getattr__, __dir__ = lazy_attributes(
-    __name__, __all__, {"DoesNotFit": "placement", "Plan": "plan", "allocate": "plan"}
+    __name__,
+    __all__,
+    {"DoesNotFit": "placement", "InvalidPlacement": "check", "Plan": "plan", "allocate": "plan"},
 )

@@ -1,6 +1,7 @@
 """`place`: from a problem to a checked placement, by the method of one's choice."""
 
 from dataclasses import replace
+from importlib.util import find_spec
 from numbers import Real
 
 from allocator.check import InvalidPlacement, check, collisions
@@ -45,7 +46,7 @@ def place(
 
     Raises `DoesNotFit` if they exceed `capacity`, or the capacities of the problem's memories.
     """
-    method = choose("method", method, METHODS)
+    method = _available(choose("method", method, METHODS))
     _validate_limits(capacity, time_limit)
     with running(time_limit, progress) as clock:
         validate_records(problem)
@@ -74,6 +75,15 @@ def place(
                 return best
     message = _why_not(problem, outcome, capacity, method, time_limit if timed_out else None)
     raise DoesNotFit(message, best, outcome.impossible)
+
+
+def _available(method: str) -> str:
+    """OR-Tools comes out later than each new Python, so it may be missing."""
+    if method not in ("auto", "cp-sat") or find_spec("ortools"):
+        return method
+    if method == "cp-sat":
+        raise InputError("the method cp-sat needs OR-Tools; run: pip install ortools")
+    return "skyline"
 
 
 def _validate_limits(capacity: int | None, time_limit: float) -> None:

@@ -95,6 +95,9 @@ class Search:
         whole = {"ct": multiplier("schoolbook"), "product_window": N, "c": "recompute"}
         products: list[dict[str, object]] = [whole | {"mask_seed": "keep"}, {"product_window": 128}]
         wanted = [usual | {"keep": k, "rows": k, "y": "stored", "w_bits": 32}]
+        # A cached vector pays only once it is whole, and the rows are then taken one by one.
+        cached = {"vector_cache": self.space.p.l, "keep": k, "mask_seed": "keep"}
+        wanted += [cached | {"w_bits": bits, "cache_bits": bits} for bits in (32, 24)]
         for keep, parked in product(range(k + 1), [{"w1": "signature"}, {"y": "signature"}]):
             base = usual | parked | {"keep": keep}
             wanted += [base | leanest | {"window": 16}, base | {"window": 64}]

@@ -1,13 +1,13 @@
 import csv
 import json
-from itertools import pairwise
+from itertools import pairwise, product
 
 import pytest
 
 import dilithium_lab as lab
 from allocator import DoesNotFit
 from dilithium_lab.device.costs import cost_model
-from dilithium_lab.schedules.options import KEYS_OF, Options
+from dilithium_lab.schedules.options import Options
 from dilithium_lab.tradeoffs.points import Evaluator, Staircase, pareto
 from dilithium_lab.tradeoffs.search import RESOLUTION, Search
 from dilithium_lab.tradeoffs.space import Space
@@ -54,9 +54,15 @@ def test_the_search_equals_brute_force_on_a_reduced_space(name):
         assert listed.time_within(point.ram) <= point.instructions * (1 + 2 * RESOLUTION)
 
 
-@pytest.mark.parametrize("operation", KEYS_OF)
-def test_a_front_rises_in_ram_and_falls_in_time_and_beats_each_strategy(operation):
-    front = lab.explore("ML-DSA-44", operation, secret_scratch=True)
+@pytest.mark.parametrize(
+    ("name", "operation"),
+    [
+        ("ML-DSA-44", "sign"),
+        *product(["ML-DSA-44", "ML-DSA-65", "ML-DSA-87"], ["keygen", "verify"]),
+    ],
+)
+def test_a_front_rises_in_ram_and_falls_in_time_and_beats_each_strategy(name, operation):
+    front = lab.explore(name, operation, secret_scratch=True)
     for smaller, larger in pairwise(front.points):
         assert smaller.ram_bytes < larger.ram_bytes
         assert smaller.instructions > larger.instructions
