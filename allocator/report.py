@@ -77,6 +77,10 @@ def _facts(plan: "Plan") -> list[tuple[str, str]]:
         facts.append(("Never alive", f"{_some(never)} (upper is exclusive, and equals lower)"))
     if (saving := plan.about.get("saving_bytes")) is not None:
         facts.append(("Layout", f"as given, with no collision; {_saving(plan, saving)}"))
+        if (lowest := min(plan.offsets.values())) > unshared and not plan.problem.memories:
+            facts.append(
+                ("Unused", f"all below {lowest:#x}; if offsets are addresses, subtract it")
+            )
     return facts
 
 

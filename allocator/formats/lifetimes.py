@@ -29,6 +29,7 @@ _SPELLINGS = {
 }
 _FIELDS = {name: field for field, names in _SPELLINGS.items() for name in names}
 _REQUIRED = ("id", "lower", "upper", "size")
+_ADDRESSES = {"address", "addr"}
 _TOTALS = ("total", "totals", "sum")
 _SEPARATORS = ",;\t|"
 _LINES_SEARCHED = 200
@@ -159,6 +160,13 @@ def _check_header(header: list[str]) -> None:
             raise InputError(
                 f"column {name!r} is unknown; name it {near[0]!r} if it is that, "
                 "or else something unlike it"
+            )
+    # To ignore addresses would pass a map whose buffers collide.
+    for name in header:
+        if "offset" not in present and _ADDRESSES & set(name.split("_")):
+            raise InputError(
+                f"column {name!r} would be ignored; to check those places, name it 'offset' and "
+                "count from the start of the arena, or else remove it"
             )
     for field in _REQUIRED:
         if field not in present:

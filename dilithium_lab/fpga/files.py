@@ -7,6 +7,7 @@ from pathlib import Path
 from allocator.errors import choose
 from allocator.files import write_files
 from allocator.style import FORMATS
+from dilithium_lab.folders import refuse_export_folder
 from dilithium_lab.fpga.cycles import cycle_model
 from dilithium_lab.fpga.pictures import ram_map, timeline
 from dilithium_lab.fpga.pipeline import Rates
@@ -22,6 +23,7 @@ def export(
     formats: Iterable[str] = ("svg",),
 ) -> list[Path]:
     """Write the package, the C header, plan.json, the two pictures and the $readmemh files."""
+    refuse_export_folder(folder)
     names = [formats] if isinstance(formats, str) else formats
     suffixes = [choose("picture format", name, FORMATS) for name in names]
     files: dict[str, str | bytes] = {

@@ -14,6 +14,8 @@ from allocator.program import Array, Format, Opaque, Record
 from allocator.program.run import Snapshot
 from dilithium_lab.vectors.report import Report
 
+_WIPED = "the dump is all zeros; an export wipes its arena as it returns, so stop inside the call"
+
 
 class Piece(NamedTuple):
     """A live variable, or one element of it."""
@@ -78,7 +80,7 @@ def compare_dumps(trace: Iterable[Snapshot], dumps: Mapping[int, bytes]) -> Repo
         ]
         if wrong:
             summary = f"the dump differs after {_heading(number, snapshot)}"
-            return Report(summary, wrong[0], others=tuple(wrong[1:]))
+            return Report(summary, wrong[0], None if any(dump) else _WIPED, tuple(wrong[1:]))
         compared += len(pieces)
         pending.remove(number)
         if not pending:
@@ -86,7 +88,9 @@ def compare_dumps(trace: Iterable[Snapshot], dumps: Mapping[int, bytes]) -> Repo
     if pending:
         raise _no_step(min(pending), number + 1)
     if not compared:
-        raise InputError("only hash states are live there, and they are not compared; dump later")
+        raise InputError(
+            "nothing is live there, or only hash states, which are skipped; dump later"
+        )
     return Report(f"all {compared} live values match")
 
 

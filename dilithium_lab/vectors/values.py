@@ -184,6 +184,9 @@ def _differs(name: str, found: Any, expected: Any, modulus: int | None) -> str |
         raise InputError(f"the log's {name} must be {kind}") from None
     ours = list(expected) if octets else np.ravel(expected).tolist()
     entry = "byte" if octets else "coefficient"
+    if len(theirs) != len(ours) and name == "M_prime":
+        # The one value with no fixed length: leaving out its framing is a common fault.
+        return f"{name}: found {len(theirs)} bytes, expected {len(ours)}"
     if len(theirs) != len(ours):
         raise InputError(f"the log's {name} has {len(theirs)} {entry}s, not {len(ours)}")
     for at, (a, b) in enumerate(zip(theirs, ours, strict=True)):

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from support import need
 
 import dilithium_lab as lab
 from allocator import Buffer, DoesNotFit, Problem, allocate
@@ -31,7 +32,8 @@ def test_a_format_may_come_before_the_folder(cli, tmp_path):
 def test_a_plan_leaves_an_exports_header_alone(cli, tmp_path):
     export = lab.export("ML-DSA-44", tmp_path, only="verify")
     (tmp_path / "map.csv").write_text("id,lower,upper,size\na,0,1,4\n")
-    for command in (["plan", "ML-DSA-44", "verify"], ["allocate", tmp_path / "map.csv"]):
+    plan, fpga = (["plan", "ML-DSA-44", "verify"], ["fpga", "ML-DSA-44"])
+    for command in (plan, fpga, ["allocate", tmp_path / "map.csv"]):
         done = cli(*command, "--out", tmp_path)
         assert done.status == 2 and "holds an export" in done.err
     assert (tmp_path / "arena.h").read_text("utf-8") == export.files["arena.h"]
@@ -73,3 +75,34 @@ def test_a_capacity_may_have_a_unit():
     assert allocate(problem, capacity="2KiB").arena_bytes == 2048
     with pytest.raises(DoesNotFit):
         allocate(problem, capacity="1KiB")
+
+
+def test_a_maps_addresses_are_not_ignored(cli, tmp_path):
+    path, rows = tmp_path / "map.csv", "rx,0,3,256,0x20000000\nkey,2,5,64,0x20000100\n"
+    path.write_text("id,lower,upper,size,RAM address\n" + rows)
+    done = cli("allocate", path)
+    assert done.status == 2 and "name it 'offset'" in done.err
+
+    path.write_text("id,lower,upper,size,offset\n" + rows)
+    assert "all below 0x20000000" in cli("allocate", path).out
+
+
+def test_an_unframed_message_is_a_difference_and_not_bad_input(cli, tmp_path):
+    (tmp_path / "log").write_text(f"M_prime = {b'hi'.hex()}\n")
+    done = cli(
+        "vectors", "steps", "ML-DSA-44", "sign", "--message=hi", "--compare", tmp_path / "log"
+    )
+    assert done.status == 1 and "found 2 bytes, expected 4" in done.out
+
+
+def test_a_dump_taken_after_the_wipe(cli, tmp_path):
+    (tmp_path / "dump").write_bytes(bytes(8192))
+    done = cli("vectors", "steps", "ML-DSA-44", "sign", f"--dump=40={tmp_path / 'dump'}")
+    assert done.status == 1 and "stop inside the call" in done.out
+
+
+def test_measuring_on_a_core_that_lacks_the_exports_instructions(cli, tmp_path):
+    need("arm-none-eabi-gcc", modules=["unicorn", "capstone", "elftools"])
+    lab.export("ML-DSA-44", tmp_path, only="verify")
+    done = cli("measure", tmp_path, "--target", "cortex-m3")
+    assert done.status == 2 and "export it again with --target cortex-m3" in done.err

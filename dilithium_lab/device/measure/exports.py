@@ -8,7 +8,7 @@ import msgspec
 
 from allocator.errors import InputError
 from allocator.text import read_text
-from dilithium_lab.device import toolchain
+from dilithium_lab.device import targets, toolchain
 from dilithium_lab.device.emulator import Buffer, Machine
 from dilithium_lab.device.measure.subjects import Argument, Entry, Outcome, Subject
 from dilithium_lab.spec import Parameters, custom_parameters
@@ -103,7 +103,16 @@ def build_export(
         raise InputError(f"{str(folder)!r} has no .c or .S files; export it again")
     functions = [entry.function for each in manifest.sets for entry in each.operations.values()]
     keep = functions if any(flag.startswith("-flto") for flag in flags) else []
-    return toolchain.build(sources, target, flags=flags, keep=keep)
+    try:
+        return toolchain.build(sources, target, flags=flags, keep=keep)
+    except toolchain.BuildError as error:
+        made_for, core = targets.target(manifest.target), targets.core(target)
+        if made_for.cpu not in (None, core.cpu) and ".S:" in str(error):
+            raise InputError(
+                f"this export has assembly for {made_for.name}, which {core.name} cannot run; "
+                f"export it again with --target {core.name}"
+            ) from error
+        raise
 
 
 def exported_sets(machine: Machine, manifest: Manifest, limit: int) -> list[Subject]:

@@ -95,7 +95,7 @@ def _examine(
 def _of_set(subjects: list[Subject], name: str | None) -> list[Subject]:
     if name is None:
         return subjects
-    chosen = choose("parameter set", name, [each.parameters.name for each in subjects])
+    chosen = choose("set in this build", name, [each.parameters.name for each in subjects])
     return [each for each in subjects if each.parameters.name == chosen]
 
 
