@@ -14,7 +14,7 @@ from pathlib import Path
 from allocator.errors import InputError
 from dilithium_lab.device.targets import DEFAULT_TARGET, Target, core
 
-__all__ = ["Build", "BuildError", "build", "compiler_version", "require_emulator"]
+__all__ = ["Build", "BuildError", "build", "require_emulator"]
 
 COMPILER = "arm-none-eabi-gcc"
 _INSTALL = "sudo apt install gcc-arm-none-eabi libnewlib-arm-none-eabi"

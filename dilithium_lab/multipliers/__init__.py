@@ -5,7 +5,7 @@ from dilithium_lab.multipliers.comparison import compare, comparison_picture, op
 from dilithium_lab.multipliers.crt import Crt
 from dilithium_lab.multipliers.kronecker import Kronecker
 from dilithium_lab.multipliers.ntt import NttMultiplier
-from dilithium_lab.multipliers.registry import multiplier, multiplier_names, register
+from dilithium_lab.multipliers.registry import multiplier, register
 from dilithium_lab.multipliers.transform import Ntt
 
 __all__ = [
@@ -20,7 +20,6 @@ __all__ = [
     "compare",
     "comparison_picture",
     "multiplier",
-    "multiplier_names",
     "operands_of",
     "register",
 ]

@@ -10,8 +10,12 @@ need("arm-none-eabi-gcc", modules=["unicorn", "capstone", "elftools"])
 from emulator.replay import MESSAGES, pqclean_source, write_export  # noqa: E402
 
 from allocator.errors import InputError  # noqa: E402
-from dilithium_lab.device.measure import measure, read_messages, typical_messages  # noqa: E402
-from dilithium_lab.device.measure.messages import signing_work  # noqa: E402
+from dilithium_lab.device.measure import measure  # noqa: E402
+from dilithium_lab.device.measure.messages import (  # noqa: E402
+    read_messages,
+    signing_work,
+    typical_messages,
+)
 from dilithium_lab.spec import SETS, Scheme, custom_parameters  # noqa: E402
 
 STUBS = "int randombytes(void *out, unsigned n) { return 0; } int main(void) { return 0; }"

@@ -188,7 +188,7 @@ def first_lucky_rnd(p, sk):
 
 
 def first_leak(name, core, fault=None):
-    from dilithium_lab.device.emulator import first_difference
+    from dilithium_lab.device.emulator.leaks import first_difference
 
     export = side_by_side([name], core)
     files = edited(export.files, "lab_kernels.c", *fault) if fault else export.files

@@ -12,11 +12,11 @@ from dilithium_lab.multipliers import (
     compare,
     comparison_picture,
     multiplier,
-    multiplier_names,
     operands_of,
     register,
     registry,
 )
+from dilithium_lab.multipliers.registry import multiplier_names
 
 ONE = np.eye(256, dtype=np.int64)[0]
 

@@ -16,8 +16,8 @@ from dilithium_lab.multipliers import (
     Operands,
     TransformMultiplier,
     multiplier,
-    multiplier_names,
 )
+from dilithium_lab.multipliers.registry import multiplier_names
 from dilithium_lab.spec import SETS
 from dilithium_lab.spec.ntt import ntt
 from dilithium_lab.spec.parameters import Q
@@ -185,6 +185,7 @@ def test_the_crt_multiplies_any_two_polynomials_modulo_q():
 def test_sizes_and_counts_need_no_sympy():
     script = (
         "import sys; from dilithium_lab.multipliers import *; o = Operands(39, 2)\n"
+        "from dilithium_lab.multipliers.registry import multiplier_names\n"
         "for m in map(multiplier, multiplier_names()):\n"
         "    m.check(o), m.working_bytes(o), m.operations(o)\n"
         "sys.exit('sympy' in sys.modules)"

@@ -14,7 +14,7 @@ from dilithium_lab.kernels.hashing import Sponge
 
 need(modules=["unicorn", "capstone", "elftools"])
 
-from dilithium_lab.device.emulator import first_difference  # noqa: E402
+from dilithium_lab.device.emulator.leaks import first_difference  # noqa: E402
 
 _SEE_NO_SECRET = {"absorb_hinted", "hints_are_well_formed", "sample_in_ball"}
 _PUBLIC_OPERANDS = {"rho", "stream", "message", "h"}

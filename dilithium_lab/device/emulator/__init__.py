@@ -11,7 +11,6 @@ from dilithium_lab.device.emulator.image import Image  # noqa: E402
 from dilithium_lab.device.emulator.leaks import (  # noqa: E402
     Leak,
     find_leak,
-    first_difference,
     multiply_routine_callers,
 )
 from dilithium_lab.device.emulator.machine import Machine  # noqa: E402
@@ -28,6 +27,5 @@ __all__ = [
     "Machine",
     "Run",
     "find_leak",
-    "first_difference",
     "multiply_routine_callers",
 ]
