@@ -5,7 +5,7 @@ from random import Random
 
 import pytest
 from placement.problems import cells, crowded_problem, optimum, small_problem, tight_problem
-from support import ROOT
+from support import ROOT, need
 
 from allocator.errors import InputError
 from allocator.placement import METHODS, DoesNotFit, interference_graph, peak, place, slots
@@ -36,6 +36,7 @@ def hold_to_brute_force(problem, exact=EXACT, methods=METHODS):
 
 @pytest.mark.parametrize("seed", range(60))
 def test_every_method_against_brute_force(seed):
+    need(modules=["ortools"])
     hold_to_brute_force(small_problem(Random(seed), most=6))
 
 
@@ -47,6 +48,7 @@ def test_skyline_alone_is_exact_on_flat_bottoms(seed):
 
 @pytest.mark.parametrize("seed", range(60))
 def test_several_memories_against_brute_force(seed):
+    need(modules=["ortools"])
     hold_to_brute_force(small_problem(Random(seed), most=5, memories=2))
 
 
@@ -59,6 +61,7 @@ def test_more_problems_against_brute_force(first):
 
 @pytest.mark.parametrize("seed", range(30))
 def test_capacity_is_met_or_refuted_exactly(seed):
+    need(modules=["ortools"])
     problem = small_problem(Random(seed), most=6, pins=False)
     least = optimum(problem)
     assert place(problem, capacity=least).arena_bytes == least
@@ -115,11 +118,13 @@ def test_colouring_is_the_same_with_and_without_the_graph(monkeypatch):
 @pytest.mark.parametrize("method", METHODS)
 @pytest.mark.parametrize("memories", [(), (Memory("a", 0), Memory("b", ports=1))])
 def test_nothing_to_place(method, memories):
+    need(modules=["ortools"] * (method == "cp-sat"))
     placement = place(Problem((), memories=memories), method=method)
     assert (placement.arena_bytes, placement.optimal) == (0, True)
 
 
 def test_huge_sizes_and_moments():
+    need(modules=["ortools"])
     problem = tight_problem(Random(1), 12)
     scaled = [
         replace(b, lower=b.lower << 55, upper=b.upper << 55, size=(b.size << 32) + n % 2)
@@ -170,6 +175,7 @@ def test_colliding_pins_are_named():
 
 
 def test_ports_spread_a_steps_operands_over_banks():
+    need(modules=["ortools"])
     problem = Problem(
         tuple(Buffer(name, 0, 2, 4) for name in "abc"),
         steps=(Step("c = a + b", 0, 1, touches=("a", "b", "c")),),
@@ -182,6 +188,7 @@ def test_ports_spread_a_steps_operands_over_banks():
 
 
 def test_full_memories_still_give_the_best_placement():
+    need(modules=["ortools"])
     buffers = tuple(Buffer(name, 0, 2, 6) for name in "abc")
     with pytest.raises(DoesNotFit, match="18 bytes: ") as refusal:
         place(Problem(buffers, memories=(Memory("sram", 10), Memory("ccm", 10))))
@@ -206,5 +213,15 @@ def test_a_faulty_placer_is_caught(monkeypatch):
     ],
 )
 def test_bad_arguments(arguments, message):
+    need(modules=["ortools"] * ("cp-sat" in arguments.values()))
     with pytest.raises(InputError, match=message):
         place(crowded_problem(3001, 2), **arguments)
+
+
+def test_without_or_tools_auto_is_skyline_and_cp_sat_is_refused(monkeypatch):
+    monkeypatch.setattr("allocator.placement.methods.find_spec", lambda name: None)
+    problem = Problem((Buffer("a", 0, 2, 4), Buffer("b", 1, 3, 4), Buffer("c", 2, 4, 4)))
+    placement = place(problem)
+    assert (placement.method, placement.arena_bytes, placement.optimal) == ("skyline", 8, True)
+    with pytest.raises(InputError, match="pip install ortools"):
+        place(problem, method="cp-sat")

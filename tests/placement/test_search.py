@@ -9,7 +9,7 @@ from random import Random
 
 import pytest
 from placement.problems import crowded_problem, tight_problem
-from support import shared
+from support import need, shared
 
 from allocator.placement import METHODS, DoesNotFit, clock, place, skyline
 from allocator.placement.shapes import shapes_of
@@ -77,6 +77,7 @@ def test_the_bare_search_finds_a_perfect_packing_that_exists(seed):
 
 @pytest.mark.parametrize("seed", range(40))
 def test_the_bare_search_agrees_with_cp_sat(seed):
+    need(modules=["ortools"])
     random = Random(seed)
     buffers = list(tight_problem(random, 16, 16, alignments=(1, 1, 2, 4)).buffers[:8])
     if seed % 2:
@@ -115,6 +116,7 @@ def test_large_problems_keep_pins_and_gaps():
 @pytest.mark.parametrize("method", METHODS)
 @pytest.mark.parametrize("memories", [(), (Memory("a"), Memory("b"))])
 def test_with_no_time_there_is_still_a_placement(ticking, method, memories):
+    need(modules=["ortools"] * (method == "cp-sat"))
     problem = replace(crowded_problem(1400, 40), memories=memories)
     assert not place(problem, method=method, time_limit=0).optimal
     assert next(ticking) < 3000
@@ -145,6 +147,7 @@ def test_progress_goes_to_standard_error(ticking, monkeypatch, capsys):
 
 def test_ctrl_c_stops_cp_sat(monkeypatch):
     """If it didn't, this would run for hours."""
+    need(modules=["ortools"])
     from allocator.placement import cp_sat
 
     solve = cp_sat.cp_model.CpSolver.solve
