@@ -20,10 +20,14 @@ from allocator.program.tree import Call, Loop, Place, reads_secret
 from dilithium_lab.device import targets
 from dilithium_lab.device.emitter import frame_bytes, whole_doublewords
 from dilithium_lab.device.instances import instance_name
+from dilithium_lab.kernels.formats import MESSAGE
 
 __all__ = ["CostModel", "Estimate", "NoCosts", "cost_model"]
 
 KECCAK = "keccak_f"
+
+# Callers of sign and verify pass four of the eight arguments on the stack.
+_ARGUMENT_BYTES = 16
 
 
 class NoCosts(InputError):
@@ -130,7 +134,8 @@ class CostModel:
 
     def stack_bytes(self, program: Program, costs: Mapping[Call, KernelCost]) -> int:
         below = self._below_entry(program, max(cost.stack_bytes for cost in costs.values()))
-        return below + int(self.glue["entry_stack_bytes"])
+        takes_message = any(variable.format is MESSAGE for variable in program.variables)
+        return below + int(self.glue["entry_stack_bytes"]) + _ARGUMENT_BYTES * takes_message
 
     def _below_entry(self, program: Program, kernel_stack: int) -> int:
         return frame_bytes(program, self.target) + whole_doublewords(kernel_stack)
