@@ -1,5 +1,6 @@
 """The `dilithium-lab` command. Each subcommand is a module here, with a `command` in it."""
 
+import errno
 import importlib
 import os
 import pkgutil
@@ -46,7 +47,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     spell_missing_characters()
     try:
         status = _cli.main(arguments, prog_name="dilithium-lab", standalone_mode=False)
-        sys.stdout.flush()
+        if sys.stdout:
+            sys.stdout.flush()
     except click.exceptions.NoArgsIsHelpError as error:
         error.show()
         return 2
@@ -61,10 +63,19 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except (click.Abort, KeyboardInterrupt):
         return _fail("interrupted", _INTERRUPTED)
     except BrokenPipeError:
-        # Python flushes standard output again as it exits.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        _drop_output()
         return 1
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+            raise
+        _drop_output()
+        return _fail(f"{error.strerror}; the output is incomplete", 2)
     return status if isinstance(status, int) else 0
+
+
+def _drop_output() -> None:
+    """Python flushes standard output again as it exits, which would fail again."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def _fail(message: str, status: int) -> int:

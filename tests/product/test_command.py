@@ -2,6 +2,7 @@ import os
 import subprocess
 import sys
 import zipfile
+from pathlib import Path
 
 import click
 import pytest
@@ -47,6 +48,14 @@ def test_a_closed_pipe():
     done = subprocess.run(arguments, stdout=writer, stderr=subprocess.PIPE)
     os.close(writer)
     assert done.stderr == b""
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="no /dev/full")
+def test_a_full_disk():
+    with Path("/dev/full").open("wb") as full:
+        arguments = [*COMMAND, "vectors", "kat", "ML-DSA-44", "--count", "1"]
+        done = subprocess.run(arguments, stdout=full, stderr=subprocess.PIPE, text=True)
+    assert done.returncode == 2 and done.stderr.endswith("the output is incomplete\n")
 
 
 @pytest.mark.slow
