@@ -69,7 +69,7 @@ def _search(p: Parameters, count: int) -> tuple[bytes, ...]:
 
 
 def signing_work(p: Parameters, sk: bytes, message: bytes) -> Work:
-    """The sum of `_attempt_work` over the attempts that the spec makes."""
+    """The sum over the spec's attempts of `_attempt_work`, then of the rows computed again."""
     seen: dict[str, Any] = {}
     attempts = []
 
@@ -79,7 +79,9 @@ def signing_work(p: Parameters, sk: bytes, message: bytes) -> Work:
             # The spec skips r0 once z has failed, but a signer may check r0 first.
             _, r0 = decompose(seen["w"] - inverse_ntt(seen["c_hat"] * seen["s2_hat"]), p.gamma2)
             good_z = _leading_passes(seen["z"], p.gamma1 - p.beta)
-            attempts.append(_attempt_work(p, good_z, _leading_passes(r0, p.gamma2 - p.beta)))
+            work = _attempt_work(p, good_z, _leading_passes(r0, p.gamma2 - p.beta))
+            again = [_rows_recomputed(p, r0, kept) * (good_z == p.l) for kept in _kept_rows(p)]
+            attempts.append(np.append(work, again))
 
     Scheme(p, observe).sign(sk, message, deterministic=True)
     total: Work = np.sum(attempts, axis=0)
@@ -97,7 +99,22 @@ def expected_work(p: Parameters) -> Work:
         ],
         axis=0,
     )
-    return each / float(each[1])
+    again = [
+        z_passes**p.l * sum(r0_passes**row for row in range(kept, p.k)) for kept in _kept_rows(p)
+    ]
+    return np.append(each, again) / float(each[1])
+
+
+def _kept_rows(p: Parameters) -> list[int]:
+    """A signer may keep the last rows of w, and compute the others again only if those pass."""
+    return [kept for kept in (1, p.k // 2) if 0 < kept < p.k]
+
+
+def _rows_recomputed(p: Parameters, r0: NDArray[np.int64], kept: int) -> int:
+    bound = p.gamma2 - p.beta
+    if _leading_passes(r0[-kept:], bound) < kept:
+        return 0
+    return min(_leading_passes(r0, bound) + 1, p.k - kept)
 
 
 def _attempt_work(p: Parameters, good_z: int, good_r0: int) -> Work:
