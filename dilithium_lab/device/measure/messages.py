@@ -102,7 +102,8 @@ def expected_work(p: Parameters) -> Work:
     again = [
         z_passes**p.l * sum(r0_passes**row for row in range(kept, p.k)) for kept in _kept_rows(p)
     ]
-    return np.append(each, again) / float(each[1])
+    expected: Work = np.append(each, again) / float(each[1])
+    return expected
 
 
 def _kept_rows(p: Parameters) -> list[int]:
