@@ -23,7 +23,7 @@ lint: $(VENV)/has-dev
 	$(BIN)/lint-imports --no-cache
 
 lab: $(VENV)/has-jupyter $(VENV)/has-emulator
-	$(BIN)/jupyter lab notebooks
+	$(BIN)/jupyter lab notebooks $(if $(filter 0,$(shell id -u)),--allow-root)
 
 notebooks: $(VENV)/has-dev
 	$(BIN)/python notebooks/run.py $(ARGS)

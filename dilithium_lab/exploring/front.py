@@ -173,6 +173,9 @@ class Front:
         )
         return Table(columns, rows, "Strategies and peers")
 
+    def __iter__(self) -> Iterator[FrontPoint]:
+        return iter(self.points)
+
     def __len__(self) -> int:
         return len(self.points)
 

@@ -49,7 +49,7 @@ def test_the_frame_of_every_point_of_a_front_is_within_its_bound(core, tmp_path)
     skip_under_another_compiler()
     target = targets.target(core)
     fronts = [lab.explore("ML-DSA-44", op, target=core) for op in ("keygen", "sign", "verify")]
-    plans = [front.within(point.ram_bytes) for front in fronts for point in front.points]
+    plans = [front.within(point.ram_bytes) for front in fronts for point in front]
     units = [Unit(plan, f"lab_point{number}") for number, plan in enumerate(plans)]
     files = sources.c_files(units, target, lambda _: 64) | {"lab.h": interface.header(units, "")}
     for name, text in files.items():

@@ -116,7 +116,8 @@ class CostModel:
 
     def instructions(self, costs: Mapping[Call, KernelCost], counts: Mapping[Call, float]) -> float:
         per_call = self.glue["call_instructions"]
-        return sum(count * (costs[call].instructions + per_call) for call, count in counts.items())
+        # The built-in sum rounds differently from one Python to the next.
+        return math.fsum(n * (costs[call].instructions + per_call) for call, n in counts.items())
 
     def wipe_instructions(self, program: Program, arena_bytes: int) -> float:
         return arena_bytes * self.glue["wipe_instructions"] if wipes(program) else 0.0
@@ -153,7 +154,7 @@ class CostModel:
         mean = self.instructions(costs, counts) + wipe
         lucky = self.instructions(costs, expected_calls(program, first_try=True)) + wipe
         per_call = self.glue["call_cycles"]
-        cycles = sum(count * (costs[call].cycles + per_call) for call, count in counts.items())
+        cycles = math.fsum(n * (costs[call].cycles + per_call) for call, n in counts.items())
         stack = self.stack_bytes(program, costs)
         return Estimate(
             ram_bytes=arena_bytes + stack,
