@@ -101,6 +101,7 @@ class Search:
         for keep, parked in product(range(k + 1), [{"w1": "signature"}, {"y": "signature"}]):
             base = usual | parked | {"keep": keep}
             wanted += [base | leanest | {"window": 16}, base | {"window": 64}]
+            wanted.append(base | whole | {"rows": max(keep, 1), "w_bits": 23, "mask_seed": "keep"})
             for rows in range(1, max(keep, 1) + 1):
                 wanted += [base | each | {"rows": rows} for each in products]
         return filter(None, (self.space.normal(self.space.nearest(**each)) for each in wanted))
