@@ -4,11 +4,12 @@ from typing import TYPE_CHECKING
 
 from allocator.errors import InputError, NegativeAnswer
 from allocator.lazy import lazy_attributes
+from dilithium_lab import _forwards
 
 if TYPE_CHECKING:
-    from dilithium_lab.device.measure import measure
     from dilithium_lab.exploring import explore
     from dilithium_lab.exporting import export
+    from dilithium_lab.measuring import measure
     from dilithium_lab.planning import plan
     from dilithium_lab.reproduction import reproduce
     from dilithium_lab.spec.parameters import SETS, custom_parameters
@@ -27,6 +28,8 @@ __all__ = [
     "scheme",
 ]
 
+_forwards.install()
+
 __getattr__, __dir__ = lazy_attributes(
     __name__,
     __all__,
@@ -35,7 +38,7 @@ __getattr__, __dir__ = lazy_attributes(
         "custom_parameters": "spec.parameters",
         "explore": "exploring",
         "export": "exporting",
-        "measure": "device.measure",
+        "measure": "measuring",
         "plan": "planning",
         "reproduce": "reproduction",
         "scheme": "spec.scheme",

@@ -16,9 +16,9 @@ from allocator.program.run import Snapshot
 from allocator.program.tree import Place
 from allocator.sizes import parse_size
 from allocator.table import escape_html
-from dilithium_lab.device import targets
 from dilithium_lab.device.costs import CostModel, Estimate, NoCosts, cost_model
-from dilithium_lab.device.targets import DEFAULT_TARGET
+from dilithium_lab.engine import targets
+from dilithium_lab.engine.targets import DEFAULT_TARGET
 from dilithium_lab.folders import refuse_export_folder
 from dilithium_lab.schedules import calling
 from dilithium_lab.schedules.options import OPERATIONS, Options, with_key_format

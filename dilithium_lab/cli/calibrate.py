@@ -24,7 +24,7 @@ def command(targets: tuple[str, ...], out: Path) -> None:
     In a clone, `make costs` also puts the results in place of the shipped ones.
     """
     from allocator.files import write_file
-    from dilithium_lab.device.targets import TARGETS, target
+    from dilithium_lab.engine.targets import TARGETS, target
     from dilithium_lab.exporting.calibration import calibrate
 
     for name in [target(name).name for name in targets or TARGETS]:

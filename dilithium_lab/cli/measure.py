@@ -57,7 +57,7 @@ def command(
       dilithium-lab export ML-DSA-65 --out mldsa/
       dilithium-lab measure mldsa/ -Os
     """
-    from dilithium_lab.device.measure import measure
+    from dilithium_lab.measuring import measure
 
     flags = [*([f"-O{optimize}"] if optimize else []), *(["-flto"] if lto else [])]
     result = measure(

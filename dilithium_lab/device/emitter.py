@@ -8,7 +8,7 @@ from allocator.program import Affine, Program, Record
 from allocator.program.lifetimes import call_text
 from allocator.program.tree import Call, Loop, Node, Place, Region, Variable, When, walk
 from dilithium_lab.device.instances import instance_name, run_time_operands
-from dilithium_lab.device.targets import Target
+from dilithium_lab.engine.targets import Target
 from dilithium_lab.kernels.formats import MESSAGE
 from dilithium_lab.schedules.keys import BAD_KEY
 

@@ -20,7 +20,7 @@ from typing import Any
 from allocator.program import Constant, Format, Index, Kernel, Reads
 from allocator.program.kernel import Access
 from allocator.program.tree import Call, reads_secret
-from dilithium_lab.device.targets import Target
+from dilithium_lab.engine.targets import Target
 
 _MULTIPLY_MODULO_Q = frozenset(
     {

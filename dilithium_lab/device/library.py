@@ -16,7 +16,8 @@ from dataclasses import dataclass
 from functools import cache, cached_property
 from importlib import resources
 
-from dilithium_lab.device import assembly, cases, tables, targets
+from dilithium_lab.device import assembly, cases, tables
+from dilithium_lab.engine import targets
 
 C_FILE = "library.c"
 

@@ -3,7 +3,8 @@
 import textwrap
 from collections.abc import Iterable
 
-from dilithium_lab.device import small_tables, targets
+from dilithium_lab.device import small_tables
+from dilithium_lab.engine import targets
 from dilithium_lab.spec.ntt import ZETAS
 from dilithium_lab.spec.parameters import Q
 

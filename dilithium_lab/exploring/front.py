@@ -17,7 +17,7 @@ from allocator.sizes import parse_size
 from allocator.style import FORMATS, Picture
 from allocator.table import Table
 from dilithium_lab.device.costs import CostModel, Estimate, cost_model
-from dilithium_lab.device.targets import DEFAULT_TARGET
+from dilithium_lab.engine.targets import DEFAULT_TARGET
 from dilithium_lab.exploring.plot import plot_fronts
 from dilithium_lab.planning import OperationPlan
 from dilithium_lab.schedules.options import OPERATIONS, Options, conflict, with_key_format

@@ -13,10 +13,11 @@ from typing import Any
 from tqdm import tqdm
 
 from allocator.errors import NegativeAnswer
-from dilithium_lab.device import library, targets, toolchain
+from dilithium_lab.device import library
 from dilithium_lab.device.emitter import frame_bytes
-from dilithium_lab.device.emulator import Call, Machine, Run
 from dilithium_lab.device.instances import instance_name
+from dilithium_lab.engine import targets, toolchain
+from dilithium_lab.engine.emulator import Call, Machine, Run
 from dilithium_lab.exporting import interface, sources
 from dilithium_lab.exporting.units import Unit
 from dilithium_lab.planning import OperationPlan

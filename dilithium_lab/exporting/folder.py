@@ -13,8 +13,8 @@ from typing import Any
 from allocator.errors import InputError, choose
 from allocator.files import write_files
 from allocator.table import Table
-from dilithium_lab.device import targets
 from dilithium_lab.device.costs import cost_model
+from dilithium_lab.engine import targets
 from dilithium_lab.exporting import interface, sources
 from dilithium_lab.exporting.selftest import selftest
 from dilithium_lab.exporting.units import Unit, by_scope, plain_name, scope_of, template

@@ -9,7 +9,7 @@ from dilithium_lab.device import library
 from dilithium_lab.device.costs import wipes
 from dilithium_lab.device.emitter import schedule_function
 from dilithium_lab.device.instances import Instance, instance, twin_name
-from dilithium_lab.device.targets import Target, core
+from dilithium_lab.engine.targets import Target, core
 from dilithium_lab.exporting.units import Unit, by_scope, template
 from dilithium_lab.spec.arguments import MAX_CONTEXT_BYTES
 from dilithium_lab.spec.parameters import MAX_ATTEMPTS

@@ -9,8 +9,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from tempfile import TemporaryDirectory
 
-from dilithium_lab.device import toolchain
 from dilithium_lab.device.costs import cost_model
+from dilithium_lab.engine import toolchain
 from dilithium_lab.exporting import export
 from dilithium_lab.exporting.folder import Export
 from dilithium_lab.planning import OperationPlan
@@ -77,7 +77,7 @@ def _modelled(together: Export) -> Iterator[_Costs]:
 
 
 def _measured(together: Export) -> tuple[list[_Costs], int]:
-    from dilithium_lab.device.measure import measure
+    from dilithium_lab.measuring import measure
 
     with TemporaryDirectory(prefix="dilithium-lab-") as folder:
         together.save(folder)
@@ -118,7 +118,7 @@ def _cycles(costs: _Costs) -> Row:
 
 
 def _flash(together: Export, flash_bytes: int) -> Row:
-    from dilithium_lab.device.emulator import Image
+    from dilithium_lab.engine.emulator import Image
 
     sources = {name: text for name, text in together.files.items() if "/" not in name}
     image = Image(toolchain.build(sources, M4, flags=_FLAGS).elf)

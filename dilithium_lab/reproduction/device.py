@@ -8,9 +8,9 @@ from functools import cache
 from allocator.errors import InputError
 from allocator.program import expected_calls
 from allocator.program.tree import Call
-from dilithium_lab.device import toolchain
 from dilithium_lab.device.costs import CostModel, KernelCost, cost_model
 from dilithium_lab.device.instances import instance_name
+from dilithium_lab.engine import toolchain
 from dilithium_lab.planning import OperationPlan
 
 M4, M3 = "cortex-m4", "cortex-m3"

@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 
-from dilithium_lab.device import library, targets, toolchain
+from dilithium_lab.device import library
 from dilithium_lab.device.costs import cost_model
 from dilithium_lab.device.instances import Instance, instance
+from dilithium_lab.engine import targets, toolchain
 from dilithium_lab.planning import plan
 from dilithium_lab.reproduction import device
 from dilithium_lab.reproduction.device import M3, M4
@@ -91,7 +92,7 @@ def _modelled(core: str, kernels: Sequence[Instance]) -> list[tuple[float, float
 
 
 def _measured(core: str, kernels: Sequence[Instance]) -> list[tuple[float, float]]:
-    from dilithium_lab.device.emulator import Machine
+    from dilithium_lab.engine.emulator import Machine
 
     text = "".join(map(str, kernels))
     files = library.link(core, text)

@@ -2,7 +2,7 @@
 
 import functools
 
-from dilithium_lab.device.toolchain import build
+from dilithium_lab.engine.toolchain import build
 
 
 @functools.cache

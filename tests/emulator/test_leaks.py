@@ -7,14 +7,14 @@ from emulator.programs import from_assembly, from_c  # noqa: E402
 from unicorn import UC_HOOK_MEM_READ, UC_HOOK_MEM_WRITE  # noqa: E402
 from unicorn.arm_const import UC_ARM_REG_PC  # noqa: E402
 
-from dilithium_lab.device.emulator import (  # noqa: E402
+from dilithium_lab.engine.emulator import (  # noqa: E402
     Image,
     Machine,
     find_leak,
     multiply_routine_callers,
 )
-from dilithium_lab.device.emulator.records import ADDRESS  # noqa: E402
-from dilithium_lab.device.targets import CORES  # noqa: E402
+from dilithium_lab.engine.emulator.records import ADDRESS  # noqa: E402
+from dilithium_lab.engine.targets import CORES  # noqa: E402
 
 PLANTED = """
 static const uint8_t table[256] = {1, 2, 3};

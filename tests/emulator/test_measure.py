@@ -10,8 +10,8 @@ need("arm-none-eabi-gcc", modules=["unicorn", "capstone", "elftools"])
 from emulator.replay import MESSAGES, pqclean_source, write_export  # noqa: E402
 
 from allocator.errors import InputError  # noqa: E402
-from dilithium_lab.device.measure import measure  # noqa: E402
-from dilithium_lab.device.measure.messages import (  # noqa: E402
+from dilithium_lab.measuring import measure  # noqa: E402
+from dilithium_lab.measuring.messages import (  # noqa: E402
     read_messages,
     signing_work,
     typical_messages,

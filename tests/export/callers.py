@@ -120,8 +120,8 @@ class Emulated:
 
     def __init__(self, files, core, flags=(), *, strict=True):
         need("arm-none-eabi-gcc", modules=["unicorn", "capstone", "elftools"])
-        from dilithium_lab.device.emulator import Machine
-        from dilithium_lab.device.toolchain import build
+        from dilithium_lab.engine.emulator import Machine
+        from dilithium_lab.engine.toolchain import build
 
         keep = re.findall(r"^(?:int|void) (lab_\w+)\(", files["lab.h"], re.M)
         sources = {name: text for name, text in files.items() if "/" not in name}

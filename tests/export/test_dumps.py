@@ -7,7 +7,7 @@ from export.variants import side_by_side
 from support import need
 
 import dilithium_lab as lab
-from dilithium_lab.device.toolchain import build
+from dilithium_lab.engine.toolchain import build
 from dilithium_lab.exporting import Export
 from dilithium_lab.vectors import compare_dumps
 
@@ -19,7 +19,7 @@ STEP = re.compile(r"^ +/\* (?!Volatile).*\*/\n(?= +(if \(!lab_k_|lab_k_|for \(ea
 def dumps_of(plan, target):
     """The arena after each step, but the last, of signing an empty message."""
     need("arm-none-eabi-gcc", modules=["unicorn", "capstone", "elftools"])
-    from dilithium_lab.device.emulator import Machine
+    from dilithium_lab.engine.emulator import Machine
 
     files = {n: text for n, text in Export([plan], target).files.items() if "/" not in n}
     head, start, rest = files["lab.c"].partition("LAB_SCHEDULE int lab_sign_schedule")

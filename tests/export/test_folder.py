@@ -144,8 +144,8 @@ def test_sets_share_their_kernels():
 
 def selftests(core, files, *names):
     need(ARM, modules=["unicorn", "capstone", "elftools"])
-    from dilithium_lab.device.emulator import Machine
-    from dilithium_lab.device.toolchain import build
+    from dilithium_lab.engine.emulator import Machine
+    from dilithium_lab.engine.toolchain import build
 
     machine = Machine(build(files, core, flags=[f"-D{n.upper()}_SELFTEST_NO_MAIN" for n in names]))
     return [machine.call(f"{name}_selftest").result for name in names]

@@ -77,7 +77,7 @@ def test_no_more_is_declassified_than_was_reviewed():
 
 def left_behind(c, operation):
     """The stack, and the registers that a function need not restore."""
-    from dilithium_lab.device.emulator.hooks import REGISTERS
+    from dilithium_lab.engine.emulator.hooks import REGISTERS
 
     registers = [c.caller.machine._uc.reg_read(REGISTERS[n]) for n in (1, 2, 3, 12)]
     return c.replies[operation].run.residue, registers
@@ -188,7 +188,7 @@ def first_lucky_rnd(p, sk):
 
 
 def first_leak(name, core, fault=None):
-    from dilithium_lab.device.emulator.leaks import first_difference
+    from dilithium_lab.engine.emulator.leaks import first_difference
 
     export = side_by_side([name], core)
     files = edited(export.files, "lab_kernels.c", *fault) if fault else export.files
@@ -212,7 +212,7 @@ def test_a_secret_in_the_m3s_long_multiply_is_caught():
 
 @pytest.mark.parametrize("core", CORES)
 def test_keygen_meets_no_divide_and_on_the_m3_no_long_multiply(core):
-    from dilithium_lab.device.emulator.records import OPERAND
+    from dilithium_lab.engine.emulator.records import OPERAND
 
     c = standard("ML-DSA-44", core)
     c.caller.trace = True

@@ -7,7 +7,7 @@ from dataclasses import replace
 import pytest
 from support import need
 
-from dilithium_lab.device import toolchain
+from dilithium_lab.engine import toolchain
 from dilithium_lab.planning import plan
 from dilithium_lab.reproduction import (
     Reproduction,

@@ -74,7 +74,7 @@ def windows(probe, fields, count, bits, offset, skew=1):
 
 def constant_time(core, names):
     """Zeros, ones and random bytes must all give one trace. Only SHAKE's lengths are public."""
-    from dilithium_lab.device.emulator.leaks import first_difference
+    from dilithium_lab.engine.emulator.leaks import first_difference
 
     secrets = [bytes(2048), b"\xff" * 2048, np.random.default_rng(3).bytes(2048)]
     for name in names:

@@ -3,7 +3,7 @@ from functools import cache
 import pytest
 from primitives import harness
 
-from dilithium_lab.device.targets import CORES
+from dilithium_lab.engine.targets import CORES
 
 _core = cache(harness.Core)
 

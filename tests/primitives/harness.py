@@ -11,7 +11,8 @@ from tempfile import TemporaryDirectory
 
 from support import need
 
-from dilithium_lab.device import library, toolchain
+from dilithium_lab.device import library
+from dilithium_lab.engine import toolchain
 
 STRICT = ["-std=c99", "-Wall", "-Wextra", "-Werror", "-pedantic"]
 FIELD_WIDTHS = (1, 3, 4, 6, 10, 13, 18, 19, 20, 23, 24)
@@ -136,7 +137,7 @@ class Host:
 class Core:
     def __init__(self, target, flags=(), names=USUAL):
         need(toolchain.COMPILER, modules=["unicorn", "capstone", "elftools"])
-        from dilithium_lab.device.emulator import Machine
+        from dilithium_lab.engine.emulator import Machine
 
         keep = [f"probe_{name}" for name in names]
         build = toolchain.build(sources(target, names), target, flags=[*STRICT, *flags], keep=keep)

@@ -4,7 +4,8 @@ import pytest
 
 from allocator.errors import InputError
 from dilithium_lab import export
-from dilithium_lab.device import cases, library, targets
+from dilithium_lab.device import cases, library
+from dilithium_lab.engine import targets
 
 
 def test_only_what_is_used_is_linked_and_before_its_users():

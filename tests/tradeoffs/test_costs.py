@@ -8,9 +8,9 @@ import pytest
 from support import need
 
 import dilithium_lab as lab
-from dilithium_lab.device import targets, toolchain
 from dilithium_lab.device.costs import cost_model
 from dilithium_lab.device.emitter import frame_bytes
+from dilithium_lab.engine import targets, toolchain
 from dilithium_lab.exporting import Export, interface, sources
 from dilithium_lab.exporting.units import Unit
 

@@ -5,7 +5,7 @@ from functools import cache
 from twins import runners
 
 from dilithium_lab.device.instances import instance_name
-from dilithium_lab.device.targets import TARGETS, target
+from dilithium_lab.engine.targets import TARGETS, target
 from dilithium_lab.schedules.options import OPERATIONS
 from dilithium_lab.schedules.programs import program
 from dilithium_lab.schedules.strategies import resolve

@@ -1,7 +1,7 @@
 import pytest
 from twins import catalogue, runners
 
-from dilithium_lab.device.targets import CORES
+from dilithium_lab.engine.targets import CORES
 
 
 @pytest.fixture(scope="session", params=["gcc", *CORES])

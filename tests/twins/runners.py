@@ -13,9 +13,10 @@ from typing import ClassVar
 
 from support import need
 
-from dilithium_lab.device import library, toolchain
+from dilithium_lab.device import library
 from dilithium_lab.device.instances import instance, run_time_operands
-from dilithium_lab.device.targets import target as target_named
+from dilithium_lab.engine import toolchain
+from dilithium_lab.engine.targets import target as target_named
 
 STRICT = ["-std=c99", "-Wall", "-Wextra", "-Werror", "-pedantic"]
 
@@ -160,7 +161,7 @@ class Host:
 class Core:
     def __init__(self, calls, target, flags=(), edit=lambda text: text):
         need(toolchain.COMPILER, modules=["unicorn", "capstone", "elftools"])
-        from dilithium_lab.device.emulator import Machine
+        from dilithium_lab.engine.emulator import Machine
 
         self.target = target_named(target)
         files = sources(target, calls)

@@ -11,7 +11,7 @@ from twins.comparing import compare
 from twins.operands import Draw, format_of
 
 from dilithium_lab.device import library
-from dilithium_lab.device.targets import TARGETS
+from dilithium_lab.engine.targets import TARGETS
 from dilithium_lab.kernels.arithmetic import montgomery_product
 from dilithium_lab.kernels.hashing import Sponge
 from dilithium_lab.spec import sampling

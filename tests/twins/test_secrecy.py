@@ -8,13 +8,13 @@ from support import need
 from twins import catalogue, comparing, runners
 from twins.operands import STYLES, Draw, format_of
 
-from dilithium_lab.device.targets import CORES
+from dilithium_lab.engine.targets import CORES
 from dilithium_lab.kernels import formats
 from dilithium_lab.kernels.hashing import Sponge
 
 need(modules=["unicorn", "capstone", "elftools"])
 
-from dilithium_lab.device.emulator.leaks import first_difference  # noqa: E402
+from dilithium_lab.engine.emulator.leaks import first_difference  # noqa: E402
 
 _SEE_NO_SECRET = {"absorb_hinted", "hints_are_well_formed", "sample_in_ball"}
 _PUBLIC_OPERANDS = {"rho", "stream", "message", "h"}

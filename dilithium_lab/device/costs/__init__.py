@@ -17,9 +17,9 @@ from allocator.errors import InputError
 from allocator.program import Program, expected_calls
 from allocator.program.expectation import pass_chance
 from allocator.program.tree import Call, Loop, Place, reads_secret
-from dilithium_lab.device import targets
 from dilithium_lab.device.emitter import frame_bytes, whole_doublewords
 from dilithium_lab.device.instances import instance_name
+from dilithium_lab.engine import targets
 from dilithium_lab.kernels.formats import MESSAGE
 
 __all__ = ["CostModel", "Estimate", "NoCosts", "cost_model"]

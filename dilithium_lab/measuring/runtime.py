@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from unicorn.unicorn_py3.unicorn import UcError
 
-from dilithium_lab.device.emulator import Fault, Machine
+from dilithium_lab.engine.emulator import Fault, Machine
 
 _HEAP_BYTES = 1 << 20
 

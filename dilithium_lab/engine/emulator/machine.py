@@ -12,15 +12,15 @@ from unicorn import unicorn_const as const
 from unicorn.unicorn_py3.unicorn import Uc, UcError
 
 from allocator.errors import InputError
-from dilithium_lab.device import targets
-from dilithium_lab.device.emulator import native as native_hooks
-from dilithium_lab.device.emulator.hooks import REGISTERS, PythonHooks, Request, Stop, Tally
-from dilithium_lab.device.emulator.image import Image
-from dilithium_lab.device.emulator.memory import RETURN_ADDRESS, STACK_TOP, Buffer, Memory
-from dilithium_lab.device.emulator.program import BX_LR, Program
-from dilithium_lab.device.emulator.records import Call, Cost, Fault, Run
-from dilithium_lab.device.emulator.thumb import LR, PC, SP
-from dilithium_lab.device.toolchain import Build
+from dilithium_lab.engine import targets
+from dilithium_lab.engine.emulator import native as native_hooks
+from dilithium_lab.engine.emulator.hooks import REGISTERS, PythonHooks, Request, Stop, Tally
+from dilithium_lab.engine.emulator.image import Image
+from dilithium_lab.engine.emulator.memory import RETURN_ADDRESS, STACK_TOP, Buffer, Memory
+from dilithium_lab.engine.emulator.program import BX_LR, Program
+from dilithium_lab.engine.emulator.records import Call, Cost, Fault, Run
+from dilithium_lab.engine.emulator.thumb import LR, PC, SP
+from dilithium_lab.engine.toolchain import Build
 
 DEFAULT_LIMIT = 1_000_000_000
 _MODELS = {

@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from dilithium_lab.device.emulator import thumb
-from dilithium_lab.device.emulator.cycles import TAKEN_BRANCH, block_cycles
-from dilithium_lab.device.emulator.image import Image
-from dilithium_lab.device.emulator.records import Fault
-from dilithium_lab.device.targets import Target
+from dilithium_lab.engine.emulator import thumb
+from dilithium_lab.engine.emulator.cycles import TAKEN_BRANCH, block_cycles
+from dilithium_lab.engine.emulator.image import Image
+from dilithium_lab.engine.emulator.records import Fault
+from dilithium_lab.engine.targets import Target
 
 DIVIDES = ("udiv", "sdiv")
 LONG_MULTIPLIES = ("umull", "smull", "umlal", "smlal")

@@ -15,14 +15,25 @@ class Target:
     cpu: str | None
     thumb2: bool = False
     constant_time_long_multiply: bool = False
+    thumb1: bool = False
+    """Only the 16-bit Thumb instructions are to be used."""
+    dsp: bool = False
+    unaligned_access: bool = False
 
 
 TARGETS = {
     each.name: each
     for each in (
-        Target("cortex-m4", "cortex-m4", thumb2=True, constant_time_long_multiply=True),
-        Target("cortex-m3", "cortex-m3", thumb2=True),
-        Target("cortex-m0plus", "cortex-m0plus"),
+        Target(
+            "cortex-m4",
+            "cortex-m4",
+            thumb2=True,
+            constant_time_long_multiply=True,
+            dsp=True,
+            unaligned_access=True,
+        ),
+        Target("cortex-m3", "cortex-m3", thumb2=True, unaligned_access=True),
+        Target("cortex-m0plus", "cortex-m0plus", thumb1=True),
         Target("portable", None, constant_time_long_multiply=True),
     )
 }

@@ -3,19 +3,19 @@
 Importing this package needs the `emulator` extra; without it, the error gives the install line.
 """
 
-from dilithium_lab.device.toolchain import require_emulator
+from dilithium_lab.engine.toolchain import require_emulator
 
 require_emulator()
 
-from dilithium_lab.device.emulator.image import Image  # noqa: E402
-from dilithium_lab.device.emulator.leaks import (  # noqa: E402
+from dilithium_lab.engine.emulator.image import Image  # noqa: E402
+from dilithium_lab.engine.emulator.leaks import (  # noqa: E402
     Leak,
     find_leak,
     multiply_routine_callers,
 )
-from dilithium_lab.device.emulator.machine import Machine  # noqa: E402
-from dilithium_lab.device.emulator.memory import Buffer  # noqa: E402
-from dilithium_lab.device.emulator.records import Call, Cost, Fault, Run  # noqa: E402
+from dilithium_lab.engine.emulator.machine import Machine  # noqa: E402
+from dilithium_lab.engine.emulator.memory import Buffer  # noqa: E402
+from dilithium_lab.engine.emulator.records import Call, Cost, Fault, Run  # noqa: E402
 
 __all__ = [
     "Buffer",

@@ -4,9 +4,9 @@ import re
 from dataclasses import dataclass, field
 
 from allocator.errors import InputError
-from dilithium_lab.device.emulator import Buffer, Machine
-from dilithium_lab.device.measure.runtime import Runtime
-from dilithium_lab.device.measure.subjects import Argument, Entry, Outcome, Subject
+from dilithium_lab.engine.emulator import Buffer, Machine
+from dilithium_lab.measuring.runtime import Runtime
+from dilithium_lab.measuring.subjects import Argument, Entry, Outcome, Subject
 from dilithium_lab.spec import SETS, Parameters
 
 _FUNCTION = re.compile(r"(\w*)crypto_sign_(keypair|signature|verify)(_ctx)?")

@@ -9,14 +9,14 @@ from typing import Any
 from tqdm import tqdm
 
 from allocator.errors import InputError, choose
-from dilithium_lab.device.emulator import Image, Machine
-from dilithium_lab.device.emulator.machine import DEFAULT_LIMIT
-from dilithium_lab.device.measure import exports
-from dilithium_lab.device.measure.checking import OPERATIONS, Examiner
-from dilithium_lab.device.measure.messages import MAX_MESSAGES, read_messages, typical_messages
-from dilithium_lab.device.measure.pqclean import pqclean_sets
-from dilithium_lab.device.measure.results import Measurement, OperationCost
-from dilithium_lab.device.measure.subjects import Subject
+from dilithium_lab.engine.emulator import Image, Machine
+from dilithium_lab.engine.emulator.machine import DEFAULT_LIMIT
+from dilithium_lab.measuring import exports
+from dilithium_lab.measuring.checking import OPERATIONS, Examiner
+from dilithium_lab.measuring.messages import MAX_MESSAGES, read_messages, typical_messages
+from dilithium_lab.measuring.pqclean import pqclean_sets
+from dilithium_lab.measuring.results import Measurement, OperationCost
+from dilithium_lab.measuring.subjects import Subject
 from dilithium_lab.spec.parameters import parameters
 
 _MAX_ELF_BYTES = 256 << 20

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from dilithium_lab.device.emulator import Buffer, Machine, Run
+from dilithium_lab.engine.emulator import Buffer, Machine, Run
 from dilithium_lab.spec import Parameters
 
 Argument = Buffer | int | None

@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from allocator.errors import InputError
-from dilithium_lab.device.targets import DEFAULT_TARGET, Target, core
+from dilithium_lab.engine.targets import DEFAULT_TARGET, Target, core
 
 __all__ = ["Build", "BuildError", "build", "require_emulator"]
 

@@ -7,8 +7,8 @@ from unicorn.unicorn_const import UC_PROT_EXEC, UC_PROT_READ, UC_PROT_WRITE
 from unicorn.unicorn_py3.unicorn import Uc
 
 from allocator.errors import InputError
-from dilithium_lab.device.emulator.image import Image
-from dilithium_lab.device.emulator.records import Fault
+from dilithium_lab.engine.emulator.image import Image
+from dilithium_lab.engine.emulator.records import Fault
 
 # Buffers and stack lie in the architecture's external-device range, where no image is linked.
 SLOTS_START, SLOT_BITS, SLOTS = 0xA000_0000, 22, 240

@@ -4,9 +4,9 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 
 from allocator.errors import NegativeAnswer
-from dilithium_lab.device.emulator import Call, Run
-from dilithium_lab.device.measure.results import KernelCost, OperationCost
-from dilithium_lab.device.measure.subjects import Outcome, Subject
+from dilithium_lab.engine.emulator import Call, Run
+from dilithium_lab.measuring.results import KernelCost, OperationCost
+from dilithium_lab.measuring.subjects import Outcome, Subject
 from dilithium_lab.spec import Scheme
 
 OPERATIONS = ("keygen", "sign", "verify")

@@ -18,9 +18,9 @@ from unicorn.unicorn_const import UC_HOOK_BLOCK, UC_HOOK_CODE
 from unicorn.unicorn_py3 import unicorn as binding
 from unicorn.unicorn_py3.unicorn import Uc
 
-from dilithium_lab.device.emulator.hooks import MAX_EVENTS, REGISTERS, Request, Stop, Tally
-from dilithium_lab.device.emulator.memory import SLOT_BITS, SLOTS_START
-from dilithium_lab.device.emulator.program import Program
+from dilithium_lab.engine.emulator.hooks import MAX_EVENTS, REGISTERS, Request, Stop, Tally
+from dilithium_lab.engine.emulator.memory import SLOT_BITS, SLOTS_START
+from dilithium_lab.engine.emulator.program import Program
 
 _SOURCE = Path(__file__).with_name("hooks.c")
 _Describe = ctypes.CFUNCTYPE(c_int, c_uint32, c_uint32, ctypes.POINTER(c_uint32))

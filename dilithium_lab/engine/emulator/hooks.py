@@ -12,10 +12,10 @@ from unicorn import arm_const
 from unicorn.unicorn_const import UC_HOOK_BLOCK, UC_HOOK_CODE
 from unicorn.unicorn_py3.unicorn import Uc
 
-from dilithium_lab.device.emulator.memory import SLOT_BITS, SLOTS_START, Buffer
-from dilithium_lab.device.emulator.program import NO_REGISTER, Program
-from dilithium_lab.device.emulator.records import ADDRESS, BRANCH, OPERAND, Trace
-from dilithium_lab.device.emulator.thumb import LR, SP
+from dilithium_lab.engine.emulator.memory import SLOT_BITS, SLOTS_START, Buffer
+from dilithium_lab.engine.emulator.program import NO_REGISTER, Program
+from dilithium_lab.engine.emulator.records import ADDRESS, BRANCH, OPERAND, Trace
+from dilithium_lab.engine.emulator.thumb import LR, SP
 
 REGISTERS = [getattr(arm_const, f"UC_ARM_REG_R{n}") for n in range(16)]
 MAX_EVENTS = 40_000_000

@@ -8,9 +8,9 @@ import msgspec
 
 from allocator.errors import InputError
 from allocator.text import read_text
-from dilithium_lab.device import targets, toolchain
-from dilithium_lab.device.emulator import Buffer, Machine
-from dilithium_lab.device.measure.subjects import Argument, Entry, Outcome, Subject
+from dilithium_lab.engine import targets, toolchain
+from dilithium_lab.engine.emulator import Buffer, Machine
+from dilithium_lab.measuring.subjects import Argument, Entry, Outcome, Subject
 from dilithium_lab.spec import Parameters, custom_parameters
 from dilithium_lab.spec.parameters import parameters
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from dilithium_lab.device.emulator.thumb import Instruction
+from dilithium_lab.engine.emulator.thumb import Instruction
 
 TAKEN_BRANCH = {"cortex-m4": 2, "cortex-m3": 2, "cortex-m0plus": 1}
 

@@ -12,11 +12,11 @@ from typing import NamedTuple, SupportsIndex
 
 import numpy as np
 
-from dilithium_lab.device.emulator import thumb
-from dilithium_lab.device.emulator.image import Image
-from dilithium_lab.device.emulator.machine import Machine
-from dilithium_lab.device.emulator.program import LONG_MULTIPLIES
-from dilithium_lab.device.emulator.records import ADDRESS, BRANCH, Run, Trace
+from dilithium_lab.engine.emulator import thumb
+from dilithium_lab.engine.emulator.image import Image
+from dilithium_lab.engine.emulator.machine import Machine
+from dilithium_lab.engine.emulator.program import LONG_MULTIPLIES
+from dilithium_lab.engine.emulator.records import ADDRESS, BRANCH, Run, Trace
 
 Argument = SupportsIndex | bytes | None
 
