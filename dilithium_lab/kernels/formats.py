@@ -94,7 +94,7 @@ class Packed(Format):
         return self.top or 2**self.bits - 1
 
     def encode(self, value: Poly) -> bytes:
-        return simple_bit_pack(self.top - value, self.bits)
+        return simple_bit_pack((self.top - value) & (2**self.bits - 1), self.bits)
 
     def decode(self, data: bytes) -> Poly:
         return self.top - simple_bit_unpack(data, self.bits)
@@ -115,7 +115,7 @@ class Low(Format):
         fields = 2 * value[0] + value[1]
         if np.abs(2 * fields + 1).max() >= 2**self.bits:
             raise OverflowError(f"a value does not fit {self.name}")
-        return simple_bit_pack(fields, self.bits)
+        return simple_bit_pack(fields & (2**self.bits - 1), self.bits)
 
     def decode(self, data: bytes) -> Poly:
         half = 1 << (self.bits - 1)
