@@ -116,7 +116,7 @@ def test_traced_addresses_are_those_that_the_emulator_accesses():
     def on_access(uc, kind, address, *_):
         first.setdefault(uc.reg_read(UC_ARM_REG_PC), address)
 
-    machine._uc.hook_add(UC_HOOK_MEM_READ | UC_HOOK_MEM_WRITE, on_access)
+    machine.unicorn.hook_add(UC_HOOK_MEM_READ | UC_HOOK_MEM_WRITE, on_access)
     trace = machine.call("f", machine.output(128).address + 32, 3, trace=True).trace
     assert len(first) == len(forms)
     assert {at: value for kind, at, value in trace.tolist() if kind == ADDRESS} == first

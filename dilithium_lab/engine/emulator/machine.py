@@ -79,6 +79,21 @@ class Machine:
         self._bad_access = ""
         self._uc.hook_add(const.UC_HOOK_MEM_INVALID, self._on_bad_access)
 
+    @property
+    def unicorn(self) -> Uc:
+        """The emulator itself, for hooks of one's own. Add them before the first call."""
+        return self._uc
+
+    @property
+    def registers(self) -> Sequence[int]:
+        """Unicorn's number for each of the core's registers, in the architecture's order."""
+        return REGISTERS
+
+    @property
+    def stack_pointer(self) -> int:
+        """Unicorn's number for the stack pointer."""
+        return REGISTERS[SP]
+
     def input(self, content: bytes, *, misalign: int = 0, name: str = "input") -> Buffer:
         """A read-only buffer, `misalign` bytes past a multiple of 8."""
         return self._memory.place(name, content, misalign, writable=False)

@@ -1,32 +1,23 @@
-"""Compile hooks.c for the host on first use, and let Unicorn call it with no Python in between."""
+"""The hooks that count, in C: hooks.c, and the structures that Python shares with it."""
 
 import ctypes
 import functools
-import hashlib
-import os
-import platform
-import shutil
-import subprocess
-import tempfile
 import weakref
-from ctypes import c_int, c_size_t, c_uint32, c_uint64, c_void_p
+from ctypes import c_int, c_uint32, c_uint64, c_void_p
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from unicorn.unicorn_const import UC_HOOK_BLOCK, UC_HOOK_CODE
-from unicorn.unicorn_py3 import unicorn as binding
 from unicorn.unicorn_py3.unicorn import Uc
 
+from dilithium_lab.engine.emulator.c_hooks import add_c_hook, hook_library, unicorn_function
 from dilithium_lab.engine.emulator.hooks import MAX_EVENTS, REGISTERS, Request, Stop, Tally
 from dilithium_lab.engine.emulator.memory import SLOT_BITS, SLOTS_START
 from dilithium_lab.engine.emulator.program import Program
 
 _SOURCE = Path(__file__).with_name("hooks.c")
 _Describe = ctypes.CFUNCTYPE(c_int, c_uint32, c_uint32, ctypes.POINTER(c_uint32))
-_HookAdd = ctypes.CFUNCTYPE(
-    c_int, c_void_p, c_void_p, c_int, c_void_p, c_void_p, c_uint64, c_uint64
-)
 
 
 def _fields(kind: Any, names: str) -> list[tuple[str, Any]]:
@@ -58,18 +49,18 @@ class NativeHooks:
         self._callback = _Describe(self._describe)
         self._registers = np.array(REGISTERS, np.int32)
         state = self._state = _State.from_address(self._pointer.value or 0)
-        state.reg_read = _address(binding.uclib.uc_reg_read)
-        state.emu_stop = _address(binding.uclib.uc_emu_stop)
-        state.describe = _address(self._callback)
+        state.reg_read = unicorn_function("uc_reg_read")
+        state.emu_stop = unicorn_function("uc_emu_stop")
+        state.describe = ctypes.cast(self._callback, c_void_p).value
         state.registers = self._registers.ctypes.data
         state.taken_branch, state.max_events = program.taken_branch, MAX_EVENTS
         state.slots_start, state.slot_bits = SLOTS_START, SLOT_BITS
         self._samples = {at: _Sample(self._pointer, dip) for at, dip in program.stack_samples()}
-        _add_hook(uc, UC_HOOK_BLOCK, library.on_block, self._pointer)
+        add_c_hook(uc, UC_HOOK_BLOCK, library.on_block, self._pointer)
         for at, sample in self._samples.items():
-            _add_hook(uc, UC_HOOK_CODE, library.on_stack_sample, ctypes.byref(sample), at, at)
+            add_c_hook(uc, UC_HOOK_CODE, library.on_stack_sample, ctypes.byref(sample), at, at)
         if strict:
-            _add_hook(uc, UC_HOOK_CODE, library.on_instruction, self._pointer)
+            add_c_hook(uc, UC_HOOK_CODE, library.on_instruction, self._pointer)
 
     def start(self, request: Request) -> None:
         state, functions = self._state, len(self._program.image.functions)
@@ -119,47 +110,7 @@ class NativeHooks:
 @functools.cache
 def library() -> ctypes.CDLL | None:
     """The compiled hooks, or None if this host cannot build them."""
-    digest = hashlib.sha256(_SOURCE.read_bytes()).hexdigest()[:16]
-    name = f"hooks-{platform.system()}-{platform.machine()}-{digest}.so"
-    try:
-        cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
-        return _load(cache / "dilithium-lab" / name)
-    except (OSError, RuntimeError):
-        pass
-    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
-        try:
-            return _load(Path(scratch) / name)
-        except OSError:
-            return None
-
-
-def _load(path: Path) -> ctypes.CDLL:
-    if not path.exists():
-        _compile(path)
-    loaded = ctypes.CDLL(str(path))
-    loaded.create.restype = c_void_p
+    loaded = hook_library(_SOURCE)
+    if loaded:
+        loaded.create.restype = c_void_p
     return loaded
-
-
-def _compile(path: Path) -> None:
-    compiler = next(filter(None, map(shutil.which, ("cc", "gcc", "clang"))), None)
-    if compiler is None:
-        raise OSError("no C compiler")
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
-        draft = Path(scratch) / path.name
-        command = [compiler, "-std=c99", "-O2", "-shared", "-fPIC", str(_SOURCE), "-o", str(draft)]
-        if subprocess.run(command, capture_output=True).returncode:
-            raise OSError("the C compiler failed")
-        draft.replace(path)
-
-
-def _address(function: Any) -> int | None:
-    return ctypes.cast(function, c_void_p).value
-
-
-def _add_hook(uc: Uc, kind: int, hook: Any, data: Any, begin: int = 1, end: int = 0) -> None:
-    # Uc.hook_add would wrap the hook in a Python function.
-    add = _HookAdd(_address(binding.uclib.uc_hook_add) or 0)
-    if add(uc._uch, ctypes.byref(c_size_t()), kind, _address(hook), data, begin, end):
-        raise RuntimeError("Unicorn refused a hook")
