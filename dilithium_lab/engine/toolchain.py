@@ -1,45 +1,41 @@
-"""Build C and assembly into a bare image for a Cortex-M, with no start-up code."""
+"""Build C and assembly into a bare image for a core, with no start-up code."""
 
-import functools
+import hashlib
 import importlib.util
 import os
 import re
-import shutil
-import subprocess
+import shlex
 import tempfile
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field, replace
+from itertools import count, repeat
 from pathlib import Path
 
 from allocator.errors import InputError
-from dilithium_lab.engine.targets import DEFAULT_TARGET, Target, core
+from dilithium_lab.engine import compilers, targets
+from dilithium_lab.engine.compilers import BuildError
+from dilithium_lab.engine.targets import DEFAULT_TARGET, Target
 
-__all__ = ["Build", "BuildError", "build", "require_emulator"]
+__all__ = ["Build", "BuildError", "Toolchain", "build", "require_emulator"]
 
-COMPILER = "arm-none-eabi-gcc"
-_INSTALL = "sudo apt install gcc-arm-none-eabi libnewlib-arm-none-eabi"
-_COMPILED = (".c", ".S", ".s", ".o", ".a")
+COMPILER = targets.ARM.gcc
+_COMPILED, _LINKED = (".c", ".S", ".s"), (".o", ".a")
+_LINKER_FLAG = re.compile(r"-Wl,|-[lL].|--?specs=|-nostdlib|-nodefaultlibs|-nolibc")
+_PATH_FLAG = re.compile(r"(-I|-L|-isystem|-iquote|-include|-imacros|--?specs=|@|)([^-].*)")
 _LINKER_SCRIPT = """
 SECTIONS {
   . = 0x08000000;
   .text : { *(.text*) }
-  .rodata : { *(.rodata*) }
+  .rodata : { *(.rodata*) *(.srodata*) }
   .ARM.exidx : { *(.ARM.exidx*) }
   . = 0x20000000;
-  .data : { *(.data*) }
-  .bss : { *(.bss*) *(COMMON) }
+  .data : { *(.data*) *(.sdata*) }
+  .bss : { *(.bss*) *(.sbss*) *(COMMON) }
 }
 """
 
 Sources = Mapping[str, str | bytes] | Iterable[str | os.PathLike[str]]
-
-
-class BuildError(InputError):
-    """The message is the compiler's first error; `log` is all that it said."""
-
-    def __init__(self, message: str, log: str = "") -> None:
-        super().__init__(message)
-        self.log = log
 
 
 @dataclass(frozen=True)
@@ -50,6 +46,189 @@ class Build:
     target: str
     compiler: str
     flags: tuple[str, ...]
+    core: Target | None = field(default=None, repr=False)
+    """The core that `target` names, with the features that `flags` left it."""
+
+
+@dataclass(frozen=True, init=False)
+class Toolchain:
+    """A target, a compiler and its flags. Making one runs nothing, and needs no compiler.
+
+    `cc` is the name or the path of a GCC or a clang; by default, and for `gcc`, it is the target's
+    GCC. Clang borrows that GCC's C library and linker. `cflags` follow the target's own flags, and
+    `-O2` unless they name another level. A string is split at its spaces, outside quotes.
+    """
+
+    target: Target
+    cc: str
+    cflags: tuple[str, ...]
+
+    def __init__(
+        self,
+        target: str | Target = DEFAULT_TARGET,
+        cc: str | os.PathLike[str] | None = None,
+        cflags: str | Iterable[str] | None = None,
+    ) -> None:
+        object.__setattr__(self, "target", targets.any_target(target))
+        object.__setattr__(self, "cflags", _split(cflags or ()))
+        object.__setattr__(self, "cc", os.fspath(cc or "gcc"))
+        if self.cc == "gcc":
+            object.__setattr__(self, "cc", self._base.family.gcc)
+
+    @property
+    def is_default(self) -> bool:
+        """Whether this is the target's GCC at -O2. The answer needs no compiler."""
+        return self.cc == targets.core(self.target).family.gcc and self.cflags in ((), ("-O2",))
+
+    @property
+    def is_clang(self) -> bool:
+        return compilers.is_clang(self._path)
+
+    @property
+    def version(self) -> str:
+        """Such as `arm-none-eabi-gcc 12.2.1` or `clang 14.0.6`."""
+        if self.is_clang:
+            name, parts = "clang", "__clang_major__ __clang_minor__ __clang_patchlevel__"
+        else:
+            name, parts = self._base.family.gcc, "__GNUC__ __GNUC_MINOR__ __GNUC_PATCHLEVEL__"
+        return f"{name} {'.'.join(self.macros[part] for part in parts.split())}"
+
+    @property
+    def flags(self) -> tuple[str, ...]:
+        """All the flags, as a report should quote them: they hold no path that the user didn't."""
+        given = {flag.partition("=")[0] for flag in self.cflags}
+        if given & {"-mcpu", "-march"}:
+            given |= {"-mcpu", "-march"}
+        own = [flag for flag in self._base.flags if flag.partition("=")[0] not in given]
+        if self.is_clang:
+            own.insert(0, f"--target={self._base.family.triple}")
+        elif not given & {"--specs", "-specs"}:
+            own += compilers.libc_specs(self._path)
+        level = () if any(flag.startswith("-O") for flag in self.cflags) else ("-O2",)
+        return (*own, *level, *self.cflags)
+
+    @property
+    def command(self) -> tuple[str, ...]:
+        """The compiler with all that it needs on this machine; add `-c` and a file."""
+        if not self.is_clang:
+            return (self._path, *self.flags)
+        quiet = "-Wno-unused-command-line-argument"
+        return (self._path, *self.flags, quiet, *compilers.libc_headers(self._gcc))
+
+    @property
+    def macros(self) -> Mapping[str, str]:
+        """What the preprocessor defines. Asking checks the compiler and its flags."""
+        return compilers.macros(self._path, self.flags)
+
+    @property
+    def core(self) -> Target:
+        """The core that the code runs on, as the compiler sees it under these flags."""
+        return compilers.describe(self._base, self.flags, self.macros)
+
+    @property
+    def effective(self) -> Target:
+        """The target by which to choose C: the features that remain under these flags."""
+        core = self.core
+        if not self.target.cpu:
+            return self.target
+        if core.cpu != self.target.cpu:
+            return core
+        return replace(core, dsp=core.dsp and self.target.dsp)
+
+    @property
+    def key(self) -> str:
+        """A name for caches, the same wherever the compiler's version and the flags are."""
+        facts = (self.version, self.macros.get("__VERSION__"), self.flags, self.effective)
+        return hashlib.sha256(repr(facts).encode()).hexdigest()[:16]
+
+    def build(
+        self, sources: Sources, *, flags: Sequence[str] = (), keep: Iterable[str] = ()
+    ) -> Build:
+        """Compile and link `sources`: paths, or a mapping from file names to their contents.
+
+        `flags` are added to `cflags`. Every function is linked, unless `keep` names the entry
+        points: then sections that they don't reach are dropped. `-flto` needs `keep`.
+        """
+        if flags:
+            more = Toolchain(self.target, self.cc, (*self.cflags, *_split(flags)))
+            return more.build(sources, keep=keep)
+        core = self.core
+        roots = [f"-Wl,--require-defined={name}" for name in keep]
+        roots.append("-Wl,--gc-sections" if roots else "-Wl,--no-gc-sections")
+        with tempfile.TemporaryDirectory(prefix="dilithium-lab-") as scratch:
+            folder = Path(scratch)
+            files = [name for name in _stage(sources, folder) if name.endswith(_COMPILED + _LINKED)]
+            with ThreadPoolExecutor(os.cpu_count()) as pool:
+                objects = list(pool.map(self._compile, count(), files, repeat(folder)))
+            (folder / "image.ld").write_text(_LINKER_SCRIPT)
+            link = ["-nostartfiles", "-Wl,--entry=0", "-T", "image.ld"]
+            self._run([*self._linker([*roots, *objects]), *link], "image.elf", folder)
+            elf = (folder / "image.elf").read_bytes()
+        return Build(elf, core.name, self.version, self.flags, core)
+
+    @property
+    def _base(self) -> Target:
+        """`portable` is built for RISC-V if the compiler or its flags are for RISC-V."""
+        riscv = Path(self.cc).name.startswith("riscv") or any(
+            flag.startswith("-march=rv") for flag in self.cflags
+        )
+        if riscv and not self.target.cpu:
+            return next(each for each in targets.CORES.values() if each.riscv)
+        return targets.core(self.target)
+
+    @property
+    def _path(self) -> str:
+        return compilers.locate(self.cc, self._base.family)
+
+    @property
+    def _gcc(self) -> str:
+        family = self._base.family
+        return compilers.locate(family.gcc, family) if self.is_clang else self._path
+
+    def _compile(self, number: int, name: str, folder: Path) -> str:
+        if name.endswith(_LINKED):
+            return name
+        output = f"{Path(name).stem.lstrip('-@')}.{number}.o"
+        self._run([*self.command, "-c", name], output, folder)
+        return output
+
+    def _linker(self, inputs: Sequence[str]) -> list[str]:
+        gcc, core = self._gcc, self.core
+        plain = compilers.library_flags(core, self.flags)
+        if not self.is_clang:
+            # GCC knows the libraries of only a few spellings of RISC-V's -march.
+            libraries = compilers.libraries(gcc, plain) if core.riscv else ()
+            return [gcc, *inputs, *self.flags, *libraries]
+        own = [flag for flag in self.cflags if _LINKER_FLAG.match(flag)]
+        stack = "-Wl,-z,noexecstack"
+        return [gcc, *plain, *compilers.libc_specs(gcc), stack, *inputs, *own, *self._lto(core)]
+
+    def _lto(self, core: Target) -> list[str]:
+        asked = [flag for flag in self.cflags if re.match("-f(no-)?lto", flag)]
+        if not asked or asked[-1] == "-fno-lto":
+            return []
+        level = compilers.last_value(self.flags, "-O") or "1"
+        options = [f"O{level if level in '0123' else {'g': 1, 'fast': 3}.get(level, 2)}"]
+        if core.riscv:
+            options.append("-mattr=+m,+relax" + ",+c" * core.compressed)
+        elif cpu := compilers.last_value(self.flags, "-mcpu="):
+            options.append(f"mcpu={cpu.partition('+')[0]}")
+        words = [
+            "-plugin",
+            compilers.lto_plugin(self._path),
+            *(f"-plugin-opt={o}" for o in options),
+        ]
+        return ["-fno-use-linker-plugin", *(part for word in words for part in ("-Xlinker", word))]
+
+    def _run(self, command: Sequence[str], output: str, folder: Path) -> None:
+        done = compilers.run([*(_anchor(word, folder) for word in command), "-o", output], folder)
+        if not done.returncode and (folder / output).exists():
+            return
+        if re.search(r"string\.h(: No such file|' file not found)|cannot find -lc\b", done.stderr):
+            install = compilers.install_line(self._base.family.packages)
+            raise BuildError(f"{self._base.family.gcc} has no C library; {install}", done.stderr)
+        cause = compilers.first_error(done.stderr)
+        raise BuildError(f"the build for {self.core.name} failed: {cause}", done.stderr)
 
 
 def build(
@@ -59,42 +238,13 @@ def build(
     flags: Sequence[str] = (),
     keep: Iterable[str] = (),
 ) -> Build:
-    """Compile and link `sources`: paths, or a mapping from file names to their contents.
-
-    `flags` follow `-mcpu=T -mthumb`, and `-O2` unless they name another level. Every function is
-    linked, unless `keep` names the entry points: then sections that they don't reach are dropped.
-    `-flto` needs `keep`.
-    """
-    chosen = core(target)
-    version = compiler_version()
-    level = () if any(flag.startswith("-O") for flag in flags) else ("-O2",)
-    quoted = (f"-mcpu={chosen.cpu}", "-mthumb", *level, *flags)
-    roots = [f"-Wl,--require-defined={name}" for name in keep]
-    link = ["-nostartfiles", "-Wl,--entry=0", *roots, *(["-Wl,--gc-sections"] if roots else [])]
-    with tempfile.TemporaryDirectory(prefix="dilithium-lab-") as scratch:
-        folder = Path(scratch)
-        files = [name for name in _stage(sources, folder) if name.endswith(_COMPILED)]
-        (folder / "image.ld").write_text(_LINKER_SCRIPT)
-        command = [COMPILER, *quoted, *files, *link, "-T", "image.ld", "-o", "image.elf"]
-        done = subprocess.run(
-            command,
-            cwd=folder,
-            capture_output=True,
-            text=True,
-            errors="replace",
-            env=os.environ | {"LC_ALL": "C"},
-        )
-        if done.returncode:
-            raise BuildError(_first_error(done.stderr, chosen), done.stderr)
-        return Build((folder / "image.elf").read_bytes(), chosen.name, version, quoted)
+    """`Toolchain.build`, with the target's GCC."""
+    return Toolchain(target, cflags=flags).build(sources, keep=keep)
 
 
 def compiler_version() -> str:
-    """The cross-compiler's name and version, such as `arm-none-eabi-gcc 12.2.1`."""
-    path = shutil.which(COMPILER)
-    if not path:
-        raise InputError(f"{COMPILER} is not installed; on Debian or Ubuntu: {_INSTALL}")
-    return _version(path)
+    """The default cross-compiler's name and version, such as `arm-none-eabi-gcc 12.2.1`."""
+    return Toolchain().version
 
 
 def require_emulator() -> None:
@@ -108,10 +258,19 @@ def require_emulator() -> None:
         )
 
 
-@functools.cache
-def _version(path: str) -> str:
-    done = subprocess.run([path, "-dumpversion"], capture_output=True, text=True)
-    return f"{COMPILER} {done.stdout.strip()}"
+def _split(flags: str | Iterable[str]) -> tuple[str, ...]:
+    try:
+        return tuple(shlex.split(flags) if isinstance(flags, str) else flags)
+    except ValueError as error:
+        raise InputError(f"cannot split the flags {flags!r}: {str(error).lower()}") from None
+
+
+def _anchor(word: str, folder: Path) -> str:
+    """The build runs in `folder`, but a path that only the user's folder has means that one."""
+    match = _PATH_FLAG.fullmatch(word)
+    if match and len(word) < 256 and Path(match[2]).exists() and not (folder / match[2]).exists():
+        return match[1] + str(Path(match[2]).absolute())
+    return word
 
 
 def _stage(sources: Sources, folder: Path) -> list[str]:
@@ -122,12 +281,3 @@ def _stage(sources: Sources, folder: Path) -> list[str]:
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_bytes(content.encode() if isinstance(content, str) else content)
     return [f"./{name}" for name in sources]
-
-
-def _first_error(log: str, chosen: Target) -> str:
-    if re.search(r"string\.h: No such file|cannot find -lc\b", log):
-        return f"{COMPILER} has no C library; on Debian or Ubuntu: {_INSTALL}"
-    lines = log.splitlines() or ["the compiler gave no reason"]
-    cause = re.compile(r"error|undefined reference|multiple definition|not defined", re.IGNORECASE)
-    first = next((line for line in lines if cause.search(line)), lines[0])
-    return f"the build for {chosen.name} failed: {first.strip()}"

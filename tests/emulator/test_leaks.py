@@ -14,7 +14,7 @@ from dilithium_lab.engine.emulator import (  # noqa: E402
     multiply_routine_callers,
 )
 from dilithium_lab.engine.emulator.records import ADDRESS  # noqa: E402
-from dilithium_lab.engine.targets import CORES  # noqa: E402
+from dilithium_lab.engine.targets import COSTED_CORES as CORES  # noqa: E402
 
 PLANTED = """
 static const uint8_t table[256] = {1, 2, 3};

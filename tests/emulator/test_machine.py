@@ -11,7 +11,8 @@ from emulator.programs import from_assembly, from_c  # noqa: E402
 from allocator.errors import InputError  # noqa: E402
 from dilithium_lab.device import toolchain  # noqa: E402
 from dilithium_lab.engine.emulator import Fault, Machine, native  # noqa: E402
-from dilithium_lab.engine.targets import CORES, core, target  # noqa: E402
+from dilithium_lab.engine.targets import COSTED_CORES as CORES  # noqa: E402
+from dilithium_lab.engine.targets import core, target  # noqa: E402
 
 WORK = """
 APART uint32_t leaf(uint32_t *a, int n) {

@@ -3,7 +3,7 @@ from functools import cache
 import pytest
 from primitives import harness
 
-from dilithium_lab.engine.targets import CORES
+from dilithium_lab.engine.targets import COSTED_CORES as CORES
 
 _core = cache(harness.Core)
 

@@ -4,7 +4,7 @@ import pytest
 from primitives import checks, harness
 from primitives.checks import polynomials
 
-from dilithium_lab.engine.targets import CORES
+from dilithium_lab.engine.targets import COSTED_CORES as CORES
 from dilithium_lab.spec.parameters import Q
 
 pytestmark = pytest.mark.slow

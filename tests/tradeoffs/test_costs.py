@@ -44,7 +44,7 @@ def test_flash_is_as_modelled(tmp_path):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("core", targets.CORES)
+@pytest.mark.parametrize("core", targets.COSTED_CORES)
 def test_the_frame_of_every_point_of_a_front_is_within_its_bound(core, tmp_path):
     skip_under_another_compiler()
     target = targets.target(core)

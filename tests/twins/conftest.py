@@ -1,7 +1,7 @@
 import pytest
 from twins import catalogue, runners
 
-from dilithium_lab.engine.targets import CORES
+from dilithium_lab.engine.targets import COSTED_CORES as CORES
 
 
 @pytest.fixture(scope="session", params=["gcc", *CORES])

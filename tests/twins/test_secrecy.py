@@ -8,7 +8,7 @@ from support import need
 from twins import catalogue, comparing, runners
 from twins.operands import STYLES, Draw, format_of
 
-from dilithium_lab.engine.targets import CORES
+from dilithium_lab.engine.targets import COSTED_CORES as CORES
 from dilithium_lab.kernels import formats
 from dilithium_lab.kernels.hashing import Sponge
 

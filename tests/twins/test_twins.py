@@ -9,7 +9,7 @@ from twins.operands import STYLES, Draw, format_of
 
 from allocator.program import Kernel
 from dilithium_lab.device import library
-from dilithium_lab.engine.targets import CORES
+from dilithium_lab.engine.targets import COSTED_CORES as CORES
 from dilithium_lab.kernels import arithmetic, formats, hashing, products, rounding, sampling
 from dilithium_lab.schedules.options import choices
 from dilithium_lab.spec.parameters import parameters

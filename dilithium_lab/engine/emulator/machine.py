@@ -92,7 +92,7 @@ class Machine:
     @property
     def stack_pointer(self) -> int:
         """Unicorn's number for the stack pointer."""
-        return REGISTERS[SP]
+        return int(REGISTERS[SP])
 
     def input(self, content: bytes, *, misalign: int = 0, name: str = "input") -> Buffer:
         """A read-only buffer, `misalign` bytes past a multiple of 8."""
