@@ -170,5 +170,5 @@ def _boxes(buffer: Buffer, offset: int, number: int) -> Iterator[_Box]:
         if gap.window:
             start, stop = gap.window
             yield _Box(gap.lower, gap.upper, offset + start, offset + stop, number)
-        moment = gap.upper
+        moment = max(moment, gap.upper)
     yield _Box(moment, buffer.upper, offset, offset + buffer.size, number)

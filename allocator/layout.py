@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from allocator.placement import peak
+from allocator.placement.bounds import bytes_alive
 from allocator.placement.shapes import pieces_of
 from allocator.problem import Buffer, Placement, Problem
 
@@ -49,14 +50,7 @@ def slots_of(buffers: Iterable[Buffer], placement: Placement) -> list[Slot]:
 def alive_at_peak(problem: Problem) -> tuple[int, dict[str, int]]:
     """The first moment at which the most is alive, and the bytes of each buffer that then are."""
     moment = peak(problem).moment
-    alive = {
-        buffer.id: piece.stop - piece.start
-        for buffer in problem.buffers
-        if buffer.lower <= moment < buffer.upper
-        for piece in pieces_of(buffer)
-        if piece.lower <= moment < piece.upper
-    }
-    return moment, dict(sorted(alive.items(), key=lambda item: -item[1]))
+    return moment, bytes_alive(problem, moment)
 
 
 def step_at(problem: Problem, moment: int) -> int | None:
@@ -68,7 +62,7 @@ def lifetime(problem: Problem, buffer: Buffer) -> str:
     """A lifetime in words: lines of the program, counted from 1, or else moments."""
     spans = [(buffer.lower, buffer.upper)]
     if buffer.gaps:
-        spans = [(piece.lower, piece.upper) for piece in pieces_of(buffer)]
+        spans = sorted({(piece.lower, piece.upper) for piece in pieces_of(buffer)})
     if not spans or buffer.lower == buffer.upper:
         return "never"
     moments = ", ".join(f"[{lower}, {upper})" for lower, upper in spans)

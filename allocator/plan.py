@@ -1,7 +1,8 @@
 """A checked placement, and all that can be made from it."""
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
+import warnings
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -181,18 +182,23 @@ def allocate(
     memories: Sequence[Memory] = (),
     repack: bool = False,
     progress: bool = False,
+    phases: Sequence[str] = (),
+    note: Callable[[str], None] = warnings.warn,
 ) -> Plan:
     """Plan a problem, or the one in a CSV file. `memories`, if given, replace its own.
 
     Buffers with an offset stay there, unless `repack` is set. If all have one, the plan is that
     layout, and its `about["saving_bytes"]` is what the best layout found would save.
 
+    `phases` is the order of a file's named moments. `note` is told what was left out of the file,
+    and how the rest was understood. Where memories have a base, `about["addresses"]` is filled in.
+
     Raises `InvalidPlacement` if pinned buffers collide, and `DoesNotFit` past a capacity.
     """
     if isinstance(capacity, str):
         capacity = parse_size(capacity)
     if isinstance(problem, str | os.PathLike):
-        problem = read_csv(problem, memories)
+        problem = read_csv(problem, memories, phases=phases, note=note)
     elif not isinstance(problem, Problem):
         raise InputError("allocate takes Problem(buffers), or the path of a CSV file")
     elif memories:
@@ -201,12 +207,10 @@ def allocate(
         problem = _unpinned(problem)
     given = _given_layout(problem)
     if given is None:
-        return Plan(
-            problem,
-            place(
-                problem, method=method, capacity=capacity, time_limit=time_limit, progress=progress
-            ),
+        placement = place(
+            problem, method=method, capacity=capacity, time_limit=time_limit, progress=progress
         )
+        return Plan(problem, placement, _addresses(problem, placement))
     try:
         best = place(_unpinned(problem), method=method, time_limit=time_limit, progress=progress)
     except DoesNotFit:
@@ -219,7 +223,14 @@ def allocate(
         better = f"\nanother layout takes {best.arena_bytes} bytes" if saving else ""
         message = f"the layout does not fit: {error}{better}\n{report.describe_peak(problem)}"
         raise DoesNotFit(message) from error
-    return Plan(problem, placement, {"saving_bytes": saving})
+    return Plan(problem, placement, {"saving_bytes": saving} | _addresses(problem, placement))
+
+
+def _addresses(problem: Problem, placement: Placement) -> dict[str, Any]:
+    bases = {memory.name: memory.base for memory in problem.memories if memory.base is not None}
+    homes = {id: home for id, home in placement.memory_of.items() if home in bases}
+    addresses = {id: bases[home] + placement.offsets[id] for id, home in homes.items()}
+    return {"addresses": addresses} if bases else {}
 
 
 def _unpinned(problem: Problem) -> Problem:

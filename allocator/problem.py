@@ -6,7 +6,10 @@ from dataclasses import dataclass, field
 
 @dataclass(frozen=True, slots=True)
 class Gap:
-    """Moments `lower` to `upper` in which a buffer is dead, but for its bytes in `window`."""
+    """Moments `lower` to `upper` in which a buffer is dead, but for its bytes in `window`.
+
+    Gaps may overlap in time if their windows are apart, and all of those are then alive.
+    """
 
     lower: int
     upper: int
@@ -77,6 +80,8 @@ class Memory:
     name: str
     capacity: int | None = None
     ports: int | None = None
+    base: int | None = None
+    """The address of its first byte. Offsets still count from 0."""
 
 
 @dataclass(frozen=True)

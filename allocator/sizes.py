@@ -8,7 +8,7 @@ from allocator.errors import InputError
 # Linker scripts and data sheets mean 1024 by K and KB.
 _UNITS = {"": 1, "k": 1 << 10, "m": 1 << 20, "g": 1 << 30}
 _SIZE = re.compile(
-    r"(?:0x(?P<hex>[0-9a-f]{1,16})"
+    r"(?:0x(?P<hex>[0-9a-f](?:_?[0-9a-f]){0,15})"
     r"|(?P<decimal>(?:[1-9][0-9]{0,2}(?:[,_][0-9]{3}){1,6}|[0-9]{1,20})(?:\.[0-9]{1,12})?))"
     r"\s*(?:(?P<unit>[kmg])i?)?(?:b|bytes?)?"
 )

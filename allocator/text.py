@@ -3,6 +3,7 @@
 import codecs
 import os
 import re
+from collections.abc import Sequence
 from pathlib import Path
 
 from allocator.errors import InputError
@@ -57,6 +58,12 @@ def printable(text: str) -> str:
     if text.isprintable():
         return text
     return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
+
+
+def some(items: Sequence[str], most: int = 20) -> str:
+    """The first of `items`, and how many more there are."""
+    rest = f" and {len(items) - most:,} more" if len(items) > most else ""
+    return ", ".join(items[:most]) + rest
 
 
 def _encodings(data: bytes) -> tuple[str, ...]:

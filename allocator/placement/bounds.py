@@ -23,7 +23,18 @@ def peak(problem: Problem) -> Peak:
     """The peak load, which is a lower bound on any arena."""
     pieces = [(buffer.id, piece) for buffer in problem.buffers for piece in pieces_of(buffer)]
     moment, load = _highest([(p.lower, p.upper, p.stop - p.start) for _, p in pieces])
-    return Peak(moment, load, tuple(name for name, p in pieces if p.lower <= moment < p.upper))
+    alive = dict.fromkeys(name for name, p in pieces if p.lower <= moment < p.upper)
+    return Peak(moment, load, tuple(alive))
+
+
+def bytes_alive(problem: Problem, moment: int) -> dict[str, int]:
+    """How much of each buffer is alive at a moment, the largest first."""
+    alive: Counter[str] = Counter()
+    for buffer in problem.buffers:
+        for piece in pieces_of(buffer) if buffer.lower <= moment < buffer.upper else ():
+            if piece.lower <= moment < piece.upper:
+                alive[buffer.id] += piece.stop - piece.start
+    return dict(alive.most_common())
 
 
 def lower_bound(shapes: Sequence[Shape]) -> int:

@@ -7,11 +7,11 @@ from numbers import Real
 from allocator.check import InvalidPlacement, check, collisions
 from allocator.errors import InputError, NegativeAnswer, choose
 from allocator.placement.arena import MAX_PIECES_FOR_CP_SAT, place_in_arena
-from allocator.placement.bounds import peak, shared_lower_bound
+from allocator.placement.bounds import bytes_alive, peak, shared_lower_bound
 from allocator.placement.clock import running
 from allocator.placement.layout import Layout, Outcome, banks_of, overflow, total
 from allocator.placement.memories import place_in_memories
-from allocator.placement.shapes import Shape, height, pieces_of, shapes_of
+from allocator.placement.shapes import Shape, height, shapes_of
 from allocator.placement.validation import MAX_MOMENT, require_integer, validate_records
 from allocator.problem import Placement, Problem
 
@@ -165,16 +165,11 @@ def _best_found(problem: Problem, layout: Layout | None) -> list[str]:
 
 
 def _alive_at_peak(problem: Problem) -> list[str]:
-    moment, load, ids = peak(problem)
+    moment, load, _ = peak(problem)
     steps = [step.text for step in problem.steps if step.lower <= moment < step.upper]
     where = f"moment {moment}" + (f" ({steps[-1]})" if steps else "")
-    sizes = {
-        buffer.id: piece.stop - piece.start
-        for buffer in problem.buffers
-        for piece in pieces_of(buffer)
-        if piece.lower <= moment < piece.upper
-    }
-    largest = sorted(ids, key=lambda name: -sizes[name])
+    sizes = bytes_alive(problem, moment)
+    largest = list(sizes)
     lines = [f"{sizes[name]:>12,}  {name!r}" for name in largest[:_LINES_SHOWN]]
     if rest := largest[_LINES_SHOWN:]:
         lines.append(f"{sum(sizes[name] for name in rest):>12,}  in {len(rest):,} more")

@@ -107,7 +107,7 @@ def pieces_of(buffer: Buffer, distance: int = 0) -> Iterator[Piece]:
     for gap in sorted(buffer.gaps, key=lambda gap: (gap.lower, gap.upper)):
         spans.append((moment, gap.lower, 0, buffer.size))
         spans.append((gap.lower, gap.upper, *(gap.window or (0, 0))))
-        moment = gap.upper
+        moment = max(moment, gap.upper)
     spans.append((moment, buffer.upper, 0, buffer.size))
     for lower, upper, start, stop in spans:
         if lower < upper and start < stop:

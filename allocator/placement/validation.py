@@ -1,16 +1,18 @@
 """Refuse a problem that makes no sense, or is too large, before any work is done on it."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from itertools import pairwise
 from numbers import Integral
 
 from allocator.errors import InputError
 from allocator.placement.shapes import shapes_of
-from allocator.problem import Buffer, Problem
+from allocator.problem import Buffer, Gap, Memory, Problem
 
 MAX_BUFFERS = 200_000
 MAX_GAPS = 1_000_000
 MAX_MEMORIES = 256
+MAX_WINDOWS = 256
 # The sum of all sizes must fit the 64-bit integers of numpy and CP-SAT.
 MAX_BYTES = 2**40
 MAX_MOMENT = 2**63 - 1
@@ -28,23 +30,29 @@ def validate_records(problem: Problem) -> None:
     _at_most(sum(len(buffer.gaps) for buffer in problem.buffers), MAX_GAPS, "gaps")
     _at_most(len(problem.memories), MAX_MEMORIES, "memories")
     ids = _distinct((buffer.id for buffer in problem.buffers), "buffer")
-    memories = _distinct((memory.name for memory in problem.memories), "memory")
+    _distinct((memory.name for memory in problem.memories), "memory")
+    _validate_memories(problem.memories)
     for buffer in problem.buffers:
-        try:
-            _validate_numbers(buffer)
-            _validate_gaps(buffer)
-            _validate_names(buffer, ids, memories)
-        except InputError as error:
-            raise InputError(f"buffer {buffer.id!r}: {error}") from None
-    for memory in problem.memories:
-        for what, value in (("capacity", memory.capacity), ("ports", memory.ports)):
-            if value is not None:
-                require_integer(f"the {what} of memory {memory.name!r}", value, 0, MAX_MOMENT)
+        validate_buffer(buffer, problem.memories)
+        if buffer.renames and buffer.renames.source not in ids:
+            raise InputError(
+                f"buffer {buffer.id!r}: it renames {buffer.renames.source!r}, which is no buffer"
+            )
     # Only ports give a meaning to what a step touches.
     if any(memory.ports is not None for memory in problem.memories):
         for step in problem.steps:
             if unknown := sorted(set(step.touches) - ids):
                 raise InputError(f"step {step.text!r} touches {unknown[0]!r}, which is no buffer")
+
+
+def validate_buffer(buffer: Buffer, memories: Sequence[Memory]) -> None:
+    """The checks that need no other buffer."""
+    try:
+        _validate_numbers(buffer)
+        _validate_gaps(buffer)
+        _validate_homes(buffer, memories)
+    except InputError as error:
+        raise InputError(f"buffer {buffer.id!r}: {error}") from None
 
 
 def require_integer(what: str, value: object, least: int, most: int) -> None:
@@ -93,17 +101,43 @@ def _validate_gaps(buffer: Buffer) -> None:
             start, stop = gap.window
             require_integer("the start of a gap's window", start, 0, buffer.size)
             require_integer("the end of a gap's window", stop, start, buffer.size)
-    moment = buffer.lower
-    for lower, upper in sorted((gap.lower, gap.upper) for gap in buffer.gaps):
-        if lower < moment:
-            raise InputError(f"two of its gaps overlap at moment {lower}; merge them")
-        moment = upper
+    current: list[Gap] = []
+    for gap in sorted(buffer.gaps, key=lambda gap: (gap.lower, gap.upper)):
+        current = [other for other in current if other.upper > gap.lower]
+        _at_most(len(current) + 1, MAX_WINDOWS, "windows at one moment")
+        if not all(_apart(gap.window, other.window) for other in current):
+            raise InputError(f"two of its gaps overlap at moment {gap.lower}; merge them")
+        current.append(gap)
 
 
-def _validate_names(buffer: Buffer, ids: set[str], memories: set[str]) -> None:
-    if buffer.renames and buffer.renames.source not in ids:
-        raise InputError(f"it renames {buffer.renames.source!r}, which is no buffer")
+def _apart(one: tuple[int, int] | None, other: tuple[int, int] | None) -> bool:
+    return one is not None and other is not None and (one[1] <= other[0] or other[1] <= one[0])
+
+
+def _validate_homes(buffer: Buffer, memories: Sequence[Memory]) -> None:
     for name in buffer.memories:
-        if name not in memories:
-            known = f"choose from {', '.join(sorted(memories))}" if memories else "none is declared"
+        if all(memory.name != name for memory in memories):
+            names = ", ".join(sorted(memory.name for memory in memories))
+            known = f"choose from {names}" if memories else "none is declared"
             raise InputError(f"unknown memory {name!r}; {known}")
+    # The placers align offsets, which aligns addresses only if the base is aligned too.
+    for memory in memories if buffer.alignment > 1 else ():
+        allowed = not buffer.memories or memory.name in buffer.memories
+        if allowed and memory.base and memory.base % buffer.alignment:
+            raise InputError(
+                f"its alignment, {buffer.alignment}, does not divide the base of {memory.name!r}; "
+                f"start that memory at {memory.base + -memory.base % buffer.alignment:#x}"
+            )
+
+
+def _validate_memories(memories: Sequence[Memory]) -> None:
+    for memory in memories:
+        for what in ("capacity", "ports", "base"):
+            if (value := getattr(memory, what)) is not None:
+                require_integer(f"the {what} of memory {memory.name!r}", value, 0, MAX_MOMENT)
+    based = sorted((m.base, m.capacity or 0, m.name) for m in memories if m.base is not None)
+    for (base, capacity, name), (start, _, other) in pairwise(based):
+        if start < base + capacity:
+            raise InputError(
+                f"memories {name!r} and {other!r} overlap at {start:#x}; correct a size or a base"
+            )

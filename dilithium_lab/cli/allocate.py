@@ -7,6 +7,7 @@ import click
 from click.core import ParameterSource
 
 from allocator.errors import InputError
+from allocator.formats.cells import is_number
 from allocator.problem import Memory
 from allocator.sizes import parse_size
 from dilithium_lab.cli._shared import (
@@ -22,7 +23,7 @@ from dilithium_lab.folders import refuse_export_folder
 if TYPE_CHECKING:
     from allocator.plan import Plan
 
-_SEARCH_OPTIONS = ("capacity", "time_limit", "method", "memories", "repack")
+_SEARCH_OPTIONS = ("capacity", "time_limit", "method", "memories", "phases", "repack")
 
 
 def _memories(
@@ -33,7 +34,12 @@ def _memories(
         name, equals, size = value.rpartition("=")
         if not equals or not name.strip():
             raise click.BadParameter(f"{value!r} is not NAME=BYTES, such as sram=64KiB")
-        memories.append(Memory(name.strip(), parse_size(size)))
+        size, at, base = size.partition("@")
+        if at and not is_number(base.strip()):
+            raise click.BadParameter(f"{base!r} is not an address; write sram=64KiB@0x20000000")
+        memories.append(
+            Memory(name.strip(), parse_size(size), base=parse_size(base) if at else None)
+        )
     return memories
 
 
@@ -57,8 +63,15 @@ def _memories(
     "memories",
     multiple=True,
     callback=_memories,
-    metavar="NAME=BYTES",
-    help="A memory and its capacity. May be repeated; a `memory` column restricts rows to some.",
+    metavar="NAME=BYTES[@BASE]",
+    help="A memory, its capacity and its first address. May be repeated; a `memory` column "
+    "restricts rows to some.",
+)
+@click.option(
+    "--phases",
+    default="",
+    metavar="A,B,C",
+    help="The order of the phases, if the file names its moments and doesn't settle their order.",
 )
 @click.option("--repack", is_flag=True, help="Ignore the file's offsets, and place every row.")
 @click.option("--prefix", metavar="NAME", help="Start the names in arena.h with this.")
@@ -71,6 +84,7 @@ def command(
     time_limit: float | None,
     method: str,
     memories: list[Memory],
+    phases: str,
     repack: bool,
     prefix: str | None,
     out: Path | None,
@@ -80,8 +94,8 @@ def command(
     """Place the buffers of a CSV file in one arena, or check a layout.
 
     FILE has the columns id, lower, upper (exclusive) and size, and may have alignment, gaps,
-    offset, memory and secret. Rows with an offset stay there. If all have one, the layout is
-    checked, and compared with the best one found.
+    offset or address, memory, alias and secret. Moments are numbers or named phases. Rows with an
+    offset stay there. If all have one, the layout is checked, and compared with the best one found.
 
     FILE may also be a plan.json, to draw and export it again.
 
@@ -108,6 +122,8 @@ def command(
             memories=memories,
             repack=repack,
             progress=True,
+            phases=[phase.strip() for phase in phases.split(",") if phase.strip()],
+            note=lambda text: click.echo(f"note: {text}", err=True),
         )
     if out is not None:
         print_written(plan.save(out, formats, prefix=prefix))

@@ -32,7 +32,7 @@ BUFFERS = (Buffer("key", 0, 4, 1024), Buffer("tag", 2, 9, 32))
 )
 def test_a_spreadsheets_file_reads_as_a_clean_one(tmp_path, data):
     (tmp_path / "map.csv").write_bytes(data)
-    assert read_csv(tmp_path / "map.csv") == Problem(BUFFERS, "map")
+    assert read_csv(tmp_path / "map.csv", note=print) == Problem(BUFFERS, "map")
 
 
 @pytest.mark.parametrize(("column", "more"), [("upper", 0), ("end", 1)])
@@ -46,7 +46,7 @@ def test_end_is_inclusive_and_then_so_are_gaps(column, more):
     ("row", "cause"),
     [
         ("b,0,1,-8", "size is negative"),
-        ("a,0,1,8", "repeated from line 3"),
+        ("a,0,1,9", "repeated from line 3"),
         ("b,5,1,8", "reversed"),
         ("b,0,1", "size is missing"),
         ("b,0,1,big", "not a whole number"),
@@ -77,7 +77,7 @@ def test_a_bad_row_is_named_by_its_line(row, cause):
         ("id,lower,size\n", "add upper or end"),
         ("id,lower,upper,end,size\n", "keep one"),
         ("id,lower,upper,size,alignmnet\n", "name it 'alignment'"),
-        ("id,lower,upper,size (KiB)\n", "name it 'size'"),
+        ("id,lower,upper,size (words)\n", "name it 'size'"),
     ],
 )
 def test_a_bad_table(text, cause):

@@ -46,6 +46,8 @@ def _buffer(random, name, earlier, scale, windows, pins, renames, memories):
         start = random.randint(0, size)
         window = (start, random.randint(start, size)) if windows and random.random() < 0.6 else None
         gaps = (Gap(*sorted(random.sample(range(lower, upper + 1), 2)), window),)
+        if window and window[0] > 1:
+            gaps += (Gap(gaps[0].lower, upper, (0, window[0] - 1)),)
     alignment = random.choice([1, 1, 1, 2, 3, 4])
     offset = alignment * random.randint(0, 3) if pins and random.random() < 0.1 else None
     homes = (random.choice(memories),) if memories and random.random() < 0.3 else ()
@@ -57,7 +59,8 @@ def cells(buffer, offset):
     held = set()
     for moment in range(buffer.lower, buffer.upper):
         windows = [gap.window or (0, 0) for gap in buffer.gaps if gap.lower <= moment < gap.upper]
-        held |= {(moment, offset + byte) for byte in range(*(windows or [(0, buffer.size)])[0])}
+        for window in windows or [(0, buffer.size)]:
+            held |= {(moment, offset + byte) for byte in range(*window)}
     return held
 
 
