@@ -81,7 +81,7 @@ def test_a_maps_addresses_are_not_ignored(cli, tmp_path):
     path, rows = tmp_path / "map.csv", "rx,0,3,256,0x20000000\nkey,2,5,64,0x20000100\n"
     path.write_text("id,lower,upper,size,RAM address\n" + rows)
     done = cli("allocate", path)
-    assert done.status == 2 and "name it 'offset'" in done.err
+    assert done.status == 2 and "NAME=BYTES@0x20000000" in done.err
 
     path.write_text("id,lower,upper,size,offset\n" + rows)
     assert "all below 0x20000000" in cli("allocate", path).out
