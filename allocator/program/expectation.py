@@ -1,7 +1,8 @@
 """How often each call runs, on average: from the tree and its checks' chances, with no run."""
 
-from itertools import product
-from math import prod
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import NamedTuple
 
 from allocator.program.index import Below, Counter
 from allocator.program.tree import Call, Loop, Node, Program, When
@@ -32,8 +33,8 @@ class _Counting:
     def __init__(self, first_try: bool) -> None:
         self.first_try = first_try
         self.counts: dict[Call, float] = {}
-        self._turns: dict[Counter, tuple[float, float]] = {}
-        """For each loop, the chance that a turn leads to another, and the mean turns."""
+        self._again: dict[Counter, float] = {}
+        """For each loop, outermost first, the chance that a turn leads to another."""
 
     def visit(
         self, body: list[Node], weight: float, conditions: tuple[tuple[Below, bool], ...]
@@ -56,21 +57,99 @@ class _Counting:
         chance = 1.0 if self.first_try else pass_chance(node.body)
         turns = node.counter.stop - node.counter.start
         again = 1 - chance if node.retry else chance
-        total = turns if again == 1 else (1 - again**turns) / (1 - again)
-        self._turns[node.counter] = again, total
-        self.visit(node.body, weight * total, conditions)
+        self._again[node.counter] = again
+        self.visit(node.body, weight * _mean_turns(again, turns), conditions)
         return weight if node.retry else weight * chance**turns
 
     def _share(self, conditions: tuple[tuple[Below, bool], ...]) -> float:
-        """The share of the visits to a block's place in which its conditions hold."""
-        counters = list({c: None for below, _ in conditions for c, _ in below.index.terms})
-        share = 0.0
-        for values in product(*(range(c.start, c.stop) for c in counters)):
-            at = dict(zip(counters, values, strict=True))
-            if all(below.holds(at) == wanted for below, wanted in conditions):
-                share += prod(self._turn_share(c, value) for c, value in at.items())
-        return share
+        """The share of the visits to a block's place in which its conditions hold.
 
-    def _turn_share(self, counter: Counter, value: int) -> float:
-        again, total = self._turns[counter]
-        return again ** (value - counter.start) / total
+        Each condition is written as a sum that must be negative. The counters are added to the
+        sums one at a time, and turns that lead to the same sums are taken together. So the work
+        grows with the number of different sums, and not with the product of the loops' lengths.
+        """
+        sums = [
+            below.index - below.limit if wanted else below.limit - 1 - below.index
+            for below, wanted in conditions
+        ]
+        if any(not each.terms and each.constant >= 0 for each in sums):
+            return 0.0
+        terms = [dict(each.terms) for each in sums]
+        shares = {tuple(each.constant for each in sums): 1.0}
+        for counter, again in self._again.items():
+            factors = [each.pop(counter, 0) for each in terms]
+            if any(factors):
+                shares = _add_counter(shares, counter, again, factors, [not t for t in terms])
+        return sum(shares.values())
+
+
+_Sums = tuple[int, ...]
+
+
+class _Stretch(NamedTuple):
+    """Neighbouring turns of a loop, with the share of the first of them."""
+
+    start: int
+    stop: int
+    share: float
+
+
+def _mean_turns(again: float, most: int) -> float:
+    return most if again == 1 else (1 - again**most) / (1 - again)
+
+
+def _add_counter(
+    shares: dict[_Sums, float],
+    counter: Counter,
+    again: float,
+    factors: list[int],
+    complete: list[bool],
+) -> dict[_Sums, float]:
+    """A sum that this counter completes bounds its turns, and is then set to 0 as settled."""
+    total = _mean_turns(again, counter.stop - counter.start)
+    step = [0 if done else factor for factor, done in zip(factors, complete, strict=True)]
+    moving = next((n for n, factor in enumerate(step) if factor), None)
+    result: defaultdict[_Sums, float] = defaultdict(float)
+    # The sums of successive turns lie on a line, which is named by its point nearest to 0.
+    lines: defaultdict[_Sums, list[_Stretch]] = defaultdict(list)
+    for sums, share in shares.items():
+        start, stop = counter.start, counter.stop
+        for value, factor, done in zip(sums, factors, complete, strict=True):
+            if done and factor > 0:
+                stop = min(stop, -(value // factor))
+            elif done and factor < 0:
+                start = max(start, value // -factor + 1)
+        if start >= stop:
+            continue
+        first = share * again ** (start - counter.start) / total
+        rest = tuple(0 if done else value for value, done in zip(sums, complete, strict=True))
+        if moving is None:
+            result[rest] += first * _mean_turns(again, stop - start)
+        else:
+            shift = rest[moving] // step[moving]
+            lines[_moved(rest, step, -shift)].append(_Stretch(start + shift, stop + shift, first))
+    for origin, stretches in lines.items():
+        for position, share in _overlaid(stretches, again):
+            result[_moved(origin, step, position)] = share
+    return result
+
+
+def _moved(sums: _Sums, step: list[int], times: int) -> _Sums:
+    return tuple(value + times * factor for value, factor in zip(sums, step, strict=True))
+
+
+def _overlaid(stretches: list[_Stretch], again: float) -> Iterator[tuple[int, float]]:
+    """The total share at each position that a stretch covers, in one sweep."""
+    changes: defaultdict[int, float] = defaultdict(float)
+    for start, stop, share in stretches:
+        changes[start] += share
+        changes[stop] -= share * again ** (stop - start)
+    stretches.sort()
+    running, reached = 0.0, stretches[0].start
+    for start, stop, _ in stretches:
+        if start > reached:
+            running, reached = 0.0, start
+        for position in range(reached, stop):
+            running = running * again + changes.get(position, 0.0)
+            yield position, max(running, 0.0)
+        reached = max(reached, stop)
