@@ -4,6 +4,7 @@ Several of our formats have no room for a marker, and a marker would survive a u
 each output folder holds a small ledger with the digests of what we wrote there.
 """
 
+import errno
 import hashlib
 import json
 import os
@@ -12,6 +13,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from allocator.errors import InputError
+from allocator.locking import locked
 
 LEDGER = ".dilithium-lab.json"
 
@@ -26,30 +28,20 @@ def write_files(
 
     Nothing is written if one of them would replace a file that we did not write, or that has been
     edited since. With `prune`, our earlier files that are not among `files` are removed, for
-    folders that are used as a whole (`cc *.c`); a function chooses them by name.
+    folders that are used as a whole (`cc *.c`); a function chooses them by name. Writers to one
+    folder take turns, so that it ends up with the whole set of the last.
     """
     root = Path(folder)
     contents = {
         name: data.encode() if isinstance(data, str) else data for name, data in files.items()
     }
     try:
-        ledger = _read_ledger(root)
-        for name, data in contents.items():
-            _refuse_foreign(root / name, {*ledger.get(name, []), _digest(data)})
-        pruned = prune if callable(prune) else lambda _: prune
-        stale = [name for name in ledger if name not in contents and pruned(name)]
-        for name in stale:
-            _refuse_foreign(root / name, set(ledger[name]))
-        _replace_all(root, contents, ledger)
-        for name in stale:
-            (root / name).unlink(missing_ok=True)
-            del ledger[name]
-        ledger |= {name: [_digest(data)] for name, data in contents.items()}
-        _write_ledger(root, ledger)
+        root.mkdir(parents=True, exist_ok=True)
+        with locked(root):
+            _update(root, contents, prune if callable(prune) else lambda _: prune)
     except OSError as error:
-        raise InputError(
-            f"cannot write to {str(root)!r}: {error.strerror}; choose another folder"
-        ) from error
+        remedy = way_out(error, "choose another folder")
+        raise InputError(f"cannot write to {str(root)!r}: {error.strerror}; {remedy}") from error
     return [root / name for name in contents]
 
 
@@ -57,6 +49,32 @@ def write_file(path: str | os.PathLike[str], content: str | bytes) -> Path:
     """Write one file, under the rules of `write_files`."""
     path = Path(path)
     return write_files(path.parent, {path.name: content})[0]
+
+
+def way_out(error: OSError, otherwise: str) -> str:
+    """What a user can do about a failure of the system."""
+    remedies = {
+        errno.EFBIG: "raise the limit on the size of files (ulimit -f)",
+        errno.EMFILE: "raise the limit on open files (ulimit -n)",
+        errno.ENOSPC: "free some space",
+        errno.EDQUOT: "free some space",
+    }
+    return remedies.get(error.errno or 0, otherwise)
+
+
+def _update(root: Path, contents: dict[str, bytes], pruned: Callable[[str], object]) -> None:
+    ledger = _read_ledger(root)
+    for name, data in contents.items():
+        _refuse_foreign(root / name, {*ledger.get(name, []), _digest(data)})
+    stale = [name for name in ledger if name not in contents and pruned(name)]
+    for name in stale:
+        _refuse_foreign(root / name, set(ledger[name]))
+    _replace_all(root, contents, ledger)
+    for name in stale:
+        (root / name).unlink(missing_ok=True)
+        del ledger[name]
+    ledger |= {name: [_digest(data)] for name, data in contents.items()}
+    _write_ledger(root, ledger)
 
 
 def _replace_all(root: Path, contents: dict[str, bytes], ledger: dict[str, list[str]]) -> None:

@@ -1,16 +1,16 @@
 """The `dilithium-lab` command. Each subcommand is a module here, with a `command` in it."""
 
-import errno
 import importlib
 import os
 import pkgutil
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 
 import click
 
 from allocator.errors import InputError, NegativeAnswer
-from dilithium_lab.cli._terminal import spell_missing_characters
+from dilithium_lab.cli._terminal import buffer_output, replace_closed_streams, spell_missing_characters
 
 __all__ = ["main"]
 
@@ -44,11 +44,12 @@ def _cli() -> None:
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command and return its exit status."""
+    replace_closed_streams()
+    buffer_output()
     spell_missing_characters()
     try:
         status = _cli.main(arguments, prog_name="dilithium-lab", standalone_mode=False)
-        if sys.stdout:
-            sys.stdout.flush()
+        sys.stdout.flush()
     except click.exceptions.NoArgsIsHelpError as error:
         error.show()
         return 2
@@ -66,11 +67,24 @@ def main(arguments: Sequence[str] | None = None) -> int:
         _drop_output()
         return 1
     except OSError as error:
-        if error.errno not in (errno.ENOSPC, errno.EDQUOT):
-            raise
-        _drop_output()
-        return _fail(f"{error.strerror}; the output is incomplete", 2)
+        return _fail(_describe(error), 2)
     return status if isinstance(status, int) else 0
+
+
+def _describe(error: OSError) -> str:
+    """Whatever the system refused, in any command: it is no bug, so it gets no traceback."""
+    from allocator.files import way_out
+
+    try:
+        sys.stdout.flush()
+    except OSError:
+        _drop_output()
+    cause = error.strerror or " ".join(str(error).split())
+    if error.filename is not None:
+        remedy = way_out(error, "check the path and its permissions")
+        return f"cannot use {str(error.filename)!r}: {cause}; {remedy}"
+    remedy = way_out(error, "correct that")
+    return f"{cause}; {remedy} and run it again, as the output is incomplete"
 
 
 def _drop_output() -> None:
@@ -79,5 +93,7 @@ def _drop_output() -> None:
 
 
 def _fail(message: str, status: int) -> int:
-    click.echo(f"error: {message}", err=True)
+    # Standard error may lie on the same full disk, and then the status is all that we can give.
+    with suppress(OSError):
+        click.echo(f"error: {message}", err=True)
     return status

@@ -1,7 +1,9 @@
-"""Output for a terminal that lacks the standards' symbols."""
+"""Standard streams that are closed, or that lack the standards' symbols."""
 
 import codecs
+import errno
 import io
+import os
 import sys
 import unicodedata
 
@@ -14,6 +16,30 @@ class _AsciiStream(io.TextIOWrapper):
     """click takes an ASCII stream for a mistake and writes UTF-8 to it, so this one says it is."""
 
     encoding = "utf-8"
+
+
+class _ClosedInput(io.RawIOBase):
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, _buffer: object) -> int:
+        raise OSError(errno.EBADF, "standard input is closed; pipe the data in, or name a file")
+
+
+def replace_closed_streams() -> None:
+    """Python makes a closed stream None, which nothing expects. Reading it becomes an error."""
+    if sys.stdin is None:
+        sys.stdin = io.TextIOWrapper(io.BufferedReader(_ClosedInput()), "utf-8")
+    for name in ("stdout", "stderr"):
+        if getattr(sys, name) is None:
+            setattr(sys, name, os.fdopen(os.open(os.devnull, os.O_WRONLY), "w", encoding="utf-8"))
+
+
+def buffer_output() -> None:
+    """Under `python -u` or PYTHONUNBUFFERED, a write that the system cuts short goes unnoticed."""
+    stream = sys.stdout
+    if stream is sys.__stdout__ and isinstance(stream.buffer, io.RawIOBase):
+        sys.stdout = os.fdopen(stream.fileno(), "w", 1, stream.encoding, closefd=False)
 
 
 def spell_missing_characters() -> None:
