@@ -10,7 +10,11 @@ from contextlib import suppress
 import click
 
 from allocator.errors import InputError, NegativeAnswer
-from dilithium_lab.cli._terminal import buffer_output, replace_closed_streams, spell_missing_characters
+from dilithium_lab.cli._terminal import (
+    buffer_output,
+    replace_closed_streams,
+    spell_missing_characters,
+)
 
 __all__ = ["main"]
 
