@@ -99,6 +99,7 @@ def describe(base: Target, flags: Sequence[str], defined: Mapping[str, str]) -> 
         found,
         name=known.name,
         caveat=known.caveat,
+        double_precision=known.double_precision,
         constant_time_long_multiply=(base if base.riscv else known).constant_time_long_multiply,
     )
 
@@ -131,6 +132,7 @@ def _arm(cpu: str, flags: Sequence[str], defined: Mapping[str, str]) -> Target:
         or bool(re.match(r"cortex-m(52|55|85)|armv8\.1", cpu)),
         fpu="__ARM_FP" in defined or "__ARM_FEATURE_MVE" in defined,
         hard_float="__ARM_PCS_VFP" in defined,
+        double_precision=bool(int(defined.get("__ARM_FP", "0"), 0) & 8),
         fixed_r9="__ARM_RWPI" in defined
         or any(re.fullmatch("-ffixed-(r?9|sb|v6)|-msingle-pic-base", flag) for flag in flags),
         pure_code=bool(pure) and not pure[-1].startswith("-mno-"),

@@ -59,6 +59,8 @@ class Target:
     fpu: bool = False
     """The code may use floating-point registers, which an interrupt must then save."""
     hard_float: bool = False
+    double_precision: bool = False
+    """The FPU, where it is used, is that of a Cortex-M7."""
     fixed_r9: bool = False
     """r9 belongs to the platform, and may not change even for a moment."""
     pure_code: bool = False
@@ -143,6 +145,7 @@ _TABLE = (
     _like_m4(
         "cortex-m7",
         f"{_M4_CYCLES}; a Cortex-M7 can issue two instructions at once, and so takes fewer.",
+        double_precision=True,
     ),
     Target(
         "cortex-m23",
@@ -201,7 +204,8 @@ def nearest_core(described: Target) -> Target:
 
     alike = [each for each in CORES.values() if instructions(each) == instructions(described)]
     named = [each for each in alike if each.cpu == described.cpu]
-    return (named or alike or [described])[0]
+    same_fpu = [each for each in alike if each.double_precision == described.double_precision]
+    return (named or same_fpu or alike or [described])[0]
 
 
 def _find(name: str | Target, table: dict[str, Target]) -> Target:

@@ -1,7 +1,9 @@
+from dataclasses import replace
+
 import pytest
 from support import need
 
-need("arm-none-eabi-gcc", modules=["unicorn", "capstone", "elftools"])
+need("arm-none-eabi-gcc", "riscv64-unknown-elf-gcc", modules=["unicorn", "capstone", "elftools"])
 
 from emulator.programs import from_assembly, from_c  # noqa: E402
 from unicorn import UC_HOOK_MEM_READ, UC_HOOK_MEM_WRITE  # noqa: E402
@@ -14,7 +16,7 @@ from dilithium_lab.engine.emulator import (  # noqa: E402
     multiply_routine_callers,
 )
 from dilithium_lab.engine.emulator.records import ADDRESS  # noqa: E402
-from dilithium_lab.engine.targets import COSTED_CORES as CORES  # noqa: E402
+from dilithium_lab.engine.targets import CORES  # noqa: E402
 
 PLANTED = """
 static const uint8_t table[256] = {1, 2, 3};
@@ -56,12 +58,6 @@ def test_a_planted_leak_is_found_and_placed(machine, function, kind):
 @pytest.mark.parametrize("function", ["divide", "wide_divide"])
 def test_a_secret_may_not_meet_a_divide(machine, function):
     assert find_leak(machine, function, CASES).kind == "divide"
-
-
-def test_a_secret_may_not_meet_the_long_multiply_of_the_m3():
-    m3, m4 = (Machine(from_c(PLANTED, name), strict=True) for name in ("cortex-m3", "cortex-m4"))
-    assert find_leak(m3, "product", CASES)[:2] == ("long multiply", "product")
-    assert find_leak(m4, "product", CASES) is None
 
 
 @pytest.mark.parametrize("name", ["umull", "smull", "umlal", "smlal"])
@@ -120,3 +116,44 @@ def test_traced_addresses_are_those_that_the_emulator_accesses():
     trace = machine.call("f", machine.output(128).address + 32, 3, trace=True).trace
     assert len(first) == len(forms)
     assert {at: value for kind, at, value in trace.tolist() if kind == ADDRESS} == first
+
+
+@pytest.mark.parametrize("compiled", [True, False])
+def test_an_it_block_near_the_end_of_a_page_is_no_leak(compiled):
+    """Unicorn ends a block at every multiple of 1 KiB, and is silent on what an IT skips."""
+    select = "cmp r0, #0; ite ne; movne r0, #1; moveq r0, #2; adds r0, #1; bx lr"
+    functions = {
+        f"f{n}": f"b 1f; .balign 1024; .space {1024 - 2 * n}; 1: {select}" for n in range(1, 7)
+    }
+    machine = Machine(from_assembly(**functions), strict=True, native=compiled)
+    for name in functions:
+        assert find_leak(machine, name, [[0], [1]]) is None
+        assert [machine.call(name, bit).instructions for bit in (0, 1)] == [7, 7]
+
+
+def test_a_branch_at_the_end_of_a_page_is_still_a_leak():
+    body = "b 1f; .balign 1024; .space 1018; 1: cmp r0, #0; it ne; bxne lr; bx lr"
+    leak = find_leak(Machine(from_assembly(f=body), strict=True), "f", [[0], [1]])
+    assert (leak.kind, leak.address % 1024) == ("branch", 1022)
+
+
+@pytest.mark.parametrize("name", CORES)
+def test_a_long_multiply_is_a_leak_just_where_its_time_varies(name):
+    image = from_c(PLANTED, name)
+    leak = find_leak(Machine(image, strict=True), "product", CASES)
+    assert (leak is None) == CORES[name].constant_time_long_multiply
+    slow = replace(CORES[name], name="mine", constant_time_long_multiply=False)
+    assert find_leak(Machine(image, slow, strict=True), "product", CASES).kind == "long multiply"
+
+
+@pytest.mark.parametrize("name", ["div", "divu", "rem", "remu"])
+def test_every_operand_of_a_riscv_divide_is_compared(name):
+    body = f"mv t6, a1; {name} a0, t6, a2; ret"
+    machine = Machine(from_assembly("rv32imc", f=body), strict=True)
+    leaks = [find_leak(machine, "f", [[1] * 3, [1 + (n == r) for n in range(3)]]) for r in range(3)]
+    assert [leak and leak.kind for leak in leaks] == [None, "divide", "divide"]
+
+
+def test_a_secret_count_of_a_low_overhead_loop_is_a_leak():
+    image = from_assembly("cortex-m55", f="push {lr}; dls lr, r0; 1: nop; le lr, 1b; pop {pc}")
+    assert "the branch `le`" in str(find_leak(Machine(image, strict=True), "f", [[2], [3]]))

@@ -4,15 +4,23 @@ import subprocess
 import pytest
 from support import need
 
-need("arm-none-eabi-gcc", "cc", modules=["unicorn", "capstone", "elftools"])
+need(
+    "arm-none-eabi-gcc",
+    "riscv64-unknown-elf-gcc",
+    "cc",
+    modules=["unicorn", "capstone", "elftools"],
+)
 
 from emulator.programs import from_assembly, from_c  # noqa: E402
 
 from allocator.errors import InputError  # noqa: E402
 from dilithium_lab.device import toolchain  # noqa: E402
 from dilithium_lab.engine.emulator import Fault, Machine, native  # noqa: E402
-from dilithium_lab.engine.targets import COSTED_CORES as CORES  # noqa: E402
-from dilithium_lab.engine.targets import core, target  # noqa: E402
+from dilithium_lab.engine.targets import (  # noqa: E402
+    CORES,
+    core,
+    target,
+)
 
 WORK = """
 APART uint32_t leaf(uint32_t *a, int n) {
@@ -43,7 +51,7 @@ def test_targets_are_found_however_they_are_spelled():
     assert target("Cortex_M0+").name == "cortex-m0plus"
     assert core("portable") == target() == target("cortex-m4")
     with pytest.raises(InputError, match="choose from cortex-m4, cortex-m3"):
-        target("cortex-m7")
+        target("cortex-m9")
 
 
 def test_builds_report_their_flags_and_repeat_exactly():
@@ -126,7 +134,7 @@ def test_stack_equals_the_compilers_own_figure(name, tmp_path):
     source = tmp_path / "a.c"
     source.write_text("int f(int n) { volatile char a[5000]; a[4999] = n; return a[4999]; }")
     image = toolchain.build([source], name)
-    command = [toolchain.COMPILER, *image.flags, "-fstack-usage", "-c", "a.c"]
+    command = [*toolchain.Toolchain(name).command, "-fstack-usage", "-c", "a.c"]
     subprocess.run(command, cwd=tmp_path, check=True)
     assert Machine(image).call("f", 1).stack_bytes == int(
         (tmp_path / "a.su").read_text().split()[1]

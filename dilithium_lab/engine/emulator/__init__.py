@@ -1,4 +1,4 @@
-"""An emulated Cortex-M0+, M3 or M4 that calls one function at a time and counts what it does.
+"""An emulated Cortex-M or RV32 core that calls one function at a time and counts what it does.
 
 Importing this package needs the `emulator` extra; without it, the error gives the install line.
 """

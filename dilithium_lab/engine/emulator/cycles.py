@@ -2,23 +2,41 @@
 
 from collections.abc import Sequence
 
-from dilithium_lab.engine.emulator.thumb import Instruction
-
-TAKEN_BRANCH = {"cortex-m4": 2, "cortex-m3": 2, "cortex-m0plus": 1}
+from dilithium_lab.engine.emulator.instruction import Instruction
+from dilithium_lab.engine.targets import Target
 
 # The M3 ends a long multiply early on small operands. These are its times on full-width ones.
 _M3_MULTIPLIES = {"mla": 2, "mls": 2, "umull": 5, "smull": 5, "umlal": 7, "smlal": 7}
 
 
-def block_cycles(block: Sequence[Instruction], core: str) -> int:
+def taken_branch_cycles(core: Target) -> int:
+    """What a branch takes more when it is taken: the stages of the pipeline that must refill."""
+    return 1 if core.thumb1 else 2
+
+
+def block_cycles(block: Sequence[Instruction], core: Target) -> int:
     """The cycles of straight-line code, if its last instruction is not a taken branch."""
-    if core == "cortex-m0plus":
+    if core.thumb1:
         return sum(_v6m(instruction) for instruction in block)
-    multiplies = _M3_MULTIPLIES if core == "cortex-m3" else {}
+    pairs = zip([None, *block], block, strict=False)
+    if core.riscv:
+        return sum(_five_stages(instruction, previous) for previous, instruction in pairs)
+    multiplies = {} if core.constant_time_long_multiply else _M3_MULTIPLIES
     return sum(
         multiplies.get(instruction.name) or _v7m(instruction, previous)
-        for previous, instruction in zip([None, *block], block, strict=False)
+        for previous, instruction in pairs
     )
+
+
+def _five_stages(instruction: Instruction, previous: Instruction | None) -> int:
+    """An instruction waits a cycle for a register that the one before it loads."""
+    if not (previous and previous.access and previous.name.startswith("l")):
+        return 1
+    stores = instruction.access and instruction.name.startswith("s")
+    updates = instruction.size == 2 and not instruction.access
+    updates &= instruction.name not in ("mv", "li", "lui", "addi4spn")
+    reads = instruction.registers[0 if stores or updates or instruction.is_branch else 1 :]
+    return 1 + (previous.registers[0] in reads)
 
 
 def _v6m(instruction: Instruction) -> int:

@@ -5,9 +5,9 @@
 
 enum { NONE, LIMIT, UNALIGNED, OVERRUN, FULL, REFUSED };
 enum { BRANCH, ADDRESS, OPERAND };
-enum { SP = 13, LR = 14, NO_REGISTER = 16, CACHE = 1 << 17, MAX_FRAMES = 1 << 12 };
+enum { NO_REGISTER = 32, CACHE = 1 << 17, MAX_FRAMES = 1 << 12 };
 
-typedef struct { uint32_t address, size, instructions, cycles, owner, is_entry, dip, unused; } Block;
+typedef struct { uint32_t address, size, instructions, cycles, owner, is_entry, dip, last, branches; } Block;
 typedef struct { uint32_t address, base, scaled, shift, offset, width, mask, operands; } Probe;
 typedef struct { uint64_t function, instructions, cycles, own[2], lowest, stack_pointer; } Call;
 typedef struct { uint32_t kind, position, value; } Event;
@@ -27,8 +27,8 @@ typedef struct {
     Call *calls;
     Event *events;
     uint64_t limit, instructions, cycles, call_count, event_count, max_events;
-    uint32_t taken_branch, slots_start, slot_bits, slots, tracing;
-    uint32_t lowest, stop, position, culprit, end, owner, depth;
+    uint32_t sp, link, taken_branch, slots_start, slot_bits, slots, tracing;
+    uint32_t lowest, stop, position, culprit, end, owner, depth, last, branched;
     /* Python sees only the fields above. */
     Frame frames[MAX_FRAMES];
     Block blocks[CACHE];
@@ -89,12 +89,12 @@ static void take_branch(State *s) {
 }
 
 static void sample_stack(State *s, void *uc, uint32_t dip) {
-    uint32_t sp = get(s, uc, SP), lowest = sp > dip ? sp - dip : 0;
+    uint32_t sp = get(s, uc, s->sp), lowest = sp > dip ? sp - dip : 0;
     if (lowest < s->lowest) s->lowest = lowest;
 }
 
 static void enter(State *s, void *uc, uint32_t function) {
-    uint32_t sp = get(s, uc, SP), back = get(s, uc, LR) & ~1u;
+    uint32_t sp = get(s, uc, s->sp), back = get(s, uc, s->link) & ~1u;
     const Frame *top = s->depth ? &s->frames[s->depth - 1] : NULL;
     if (top && top->function == function && top->stack_pointer == sp) return;
     if (s->depth == MAX_FRAMES) {
@@ -141,11 +141,13 @@ void on_block(void *uc, uint64_t wide_address, uint32_t size, State *s) {
     }
     if (address != s->end) take_branch(s);
     while (s->depth && s->frames[s->depth - 1].return_address == address &&
-           get(s, uc, SP) >= s->frames[s->depth - 1].stack_pointer)
+           get(s, uc, s->sp) >= s->frames[s->depth - 1].stack_pointer)
         leave(s, uc);
     if (block->is_entry && s->watched[block->owner]) enter(s, uc, block->owner);
     if (block->dip) sample_stack(s, uc, block->dip);
-    record(s, uc, BRANCH, s->position, address);
+    if (s->branched || address != s->end) record(s, uc, BRANCH, s->last, address);
+    s->last = block->last;
+    s->branched = block->branches;
     charge(s, block->owner, block->instructions, block->cycles);
     s->position = address;
     s->end = address + size;
@@ -171,8 +173,8 @@ void on_instruction(void *uc, uint64_t wide_position, uint32_t size, State *s) {
         }
         probe->address = position | 1;
     }
-    for (uint32_t number = 0; probe->operands >> number; number++)
-        if (probe->operands >> number & 1) record(s, uc, OPERAND, position, get(s, uc, number));
+    for (uint32_t number = 0, rest = probe->operands; rest; number++, rest >>= 1)
+        if (rest & 1) record(s, uc, OPERAND, position, get(s, uc, number));
     if (!probe->width) return;
     uint32_t index = probe->scaled == NO_REGISTER ? 0 : get(s, uc, probe->scaled) << probe->shift;
     uint32_t address = get(s, uc, probe->base) + index + probe->offset;
@@ -182,4 +184,30 @@ void on_instruction(void *uc, uint64_t wide_position, uint32_t size, State *s) {
         stop(s, uc, UNALIGNED, address);
     else if (slot < s->slots && (address < s->bounds[slot][0] || address + probe->width > s->bounds[slot][1]))
         stop(s, uc, OVERRUN, address);
+}
+
+/* The hook of armv81.py. */
+enum { CSEL, CSINC, CSINV, CSNEG, WLS, LE };
+typedef struct {
+    int (*reg_read)(void *uc, int id, void *value);
+    int (*reg_write)(void *uc, int id, const void *value);
+    int32_t pc, flags, result, first, second;
+    uint32_t kind, truth;
+} Patch;
+
+void on_patch(void *uc, uint64_t address, uint32_t size, const Patch *p) {
+    uint32_t first = 0, second = 0, flags, next = ((uint32_t)address + 4) | 1;
+    (void)size;
+    if (p->first) p->reg_read(uc, p->first, &first);
+    if (p->kind < WLS) {
+        if (p->second) p->reg_read(uc, p->second, &second);
+        p->reg_read(uc, p->flags, &flags);
+        const uint32_t others[] = {second, second + 1, ~second, -second};
+        p->reg_write(uc, p->result, p->truth >> (flags >> 28) & 1 ? &first : &others[p->kind]);
+        return;
+    }
+    int branches = p->kind == LE ? first > 1 : first == 0;
+    first -= branches;
+    if (branches == (p->kind == LE)) p->reg_write(uc, p->result, &first);
+    if (!branches) p->reg_write(uc, p->pc, &next);
 }

@@ -8,16 +8,15 @@ from enum import IntEnum
 from typing import NamedTuple
 
 import numpy as np
-from unicorn import arm_const
 from unicorn.unicorn_const import UC_HOOK_BLOCK, UC_HOOK_CODE
 from unicorn.unicorn_py3.unicorn import Uc
 
+from dilithium_lab.engine.emulator.architecture import ARM
 from dilithium_lab.engine.emulator.memory import SLOT_BITS, SLOTS_START, Buffer
 from dilithium_lab.engine.emulator.program import NO_REGISTER, Program
 from dilithium_lab.engine.emulator.records import ADDRESS, BRANCH, OPERAND, Trace
-from dilithium_lab.engine.emulator.thumb import LR, SP
 
-REGISTERS = [getattr(arm_const, f"UC_ARM_REG_R{n}") for n in range(16)]
+REGISTERS = ARM.registers
 MAX_EVENTS = 40_000_000
 
 
@@ -79,6 +78,8 @@ class PythonHooks:
     def __init__(self, uc: Uc, program: Program, strict: bool) -> None:
         self._uc = uc
         self._program = program
+        self._registers = program.architecture.registers
+        self._sp, self._link = program.architecture.sp, program.architecture.link
         self._block = functools.cache(program.block)
         self._probe = functools.cache(program.probe)
         uc.hook_add(UC_HOOK_BLOCK, self._on_block)
@@ -92,7 +93,7 @@ class PythonHooks:
         self._tally = Tally(request.stack_pointer, [[0, 0] for _ in self._program.image.functions])
         self._frames: list[_Frame] = []
         self._events = array("I")
-        self._end = self._owner = 0
+        self._end = self._owner = self._last = self._branched = 0
 
     def finish(self) -> Tally:
         self._take_branch()
@@ -108,21 +109,23 @@ class PythonHooks:
             self._take_branch()
         frames = self._frames
         while frames and frames[-1].return_address == address:
-            if self._read(SP) < frames[-1].stack_pointer:
+            if self._read(self._sp) < frames[-1].stack_pointer:
                 break
             self._leave()
         if block.is_entry and block.owner in self._request.watched:
             self._enter(block.owner)
         if block.dip:
             self._on_stack_sample(uc, address, size, block.dip)
-        self._record(BRANCH, tally.position, address)
+        if self._branched or address != self._end:
+            self._record(BRANCH, self._last, address)
+        self._last, self._branched = block.last, block.branches
         self._charge(block.owner, block.instructions, block.cycles)
         tally.position, self._end, self._owner = address, address + size, block.owner
         if tally.instructions > self._request.limit:
             self._stop(Stop.LIMIT)
 
     def _on_stack_sample(self, _uc: Uc, _address: int, _size: int, dip: int) -> None:
-        self._tally.lowest = min(self._tally.lowest, self._read(SP) - dip)
+        self._tally.lowest = min(self._tally.lowest, self._read(self._sp) - dip)
 
     def _on_instruction(self, _uc: Uc, position: int, _size: int, _: object) -> None:
         if self._tally.stop:
@@ -156,7 +159,7 @@ class PythonHooks:
         self._tally.own[owner][1] += cycles
 
     def _enter(self, function: int) -> None:
-        tally, sp, back = self._tally, self._read(SP), self._read(LR) & ~1
+        tally, sp, back = self._tally, self._read(self._sp), self._read(self._link) & ~1
         top = self._frames[-1] if self._frames else None
         # A loop that begins at a function's first instruction is not another call.
         if top and (top.function, top.stack_pointer) == (function, sp):
@@ -185,7 +188,7 @@ class PythonHooks:
                 self._stop(Stop.FULL)
 
     def _read(self, register: int) -> int:
-        return int(self._uc.reg_read(REGISTERS[register]))
+        return int(self._uc.reg_read(self._registers[register]))
 
     def _stop(self, reason: Stop, culprit: int = 0) -> None:
         self._tally.stop, self._tally.culprit = reason, culprit

@@ -2,6 +2,7 @@
 
 import bisect
 import io
+import itertools
 import struct
 from collections.abc import Iterator
 from typing import Any, NamedTuple
@@ -11,9 +12,8 @@ from elftools.elf.constants import SH_FLAGS
 from elftools.elf.elffile import ELFFile
 
 from allocator.errors import InputError
+from dilithium_lab.engine.emulator.attributes import core_name
 
-# Values of Tag_CPU_arch in Arm's "Addenda to the ABI": v7, v6-M, v6S-M and v7E-M.
-_CORES = {10: "cortex-m3", 11: "cortex-m0plus", 12: "cortex-m0plus", 13: "cortex-m4"}
 _MAX_BYTES = 64 << 20
 
 
@@ -37,15 +37,16 @@ class Symbol(NamedTuple):
 
 
 class Image:
-    """A linked program for a Cortex-M."""
+    """A linked program for a Cortex-M or an RV32 core. `core` names the one that it is for."""
 
     def __init__(self, elf: bytes) -> None:
         try:
             file: Any = ELFFile(io.BytesIO(elf))
-            _require_linked_arm(file)
+            _require_linked(file)
             self.sections = list(_sections(file))
             self._read_symbols(file)
-            self.core = _core(file)
+            self.riscv: bool = file["e_machine"] == "EM_RISCV"
+            self.core = core_name(file)
             self.compiler = _compiler(file)
         except InputError:
             raise
@@ -99,9 +100,12 @@ class Image:
         self.placed: list[Symbol] = []
         self.undefined: set[str] = set()
         functions = {0: Symbol("(no function)", 0, 0)}
+        marks: dict[int, bool] = {}
         # Where names or addresses coincide, the last wins: a global one, and one with a size.
         for entry in sorted(table.iter_symbols(), key=lambda e: (_is_global(e), e["st_size"] > 0)):
             kind = entry["st_info"]["type"]
+            if entry.name[:2] in ("$t", "$d") and self.code(entry["st_value"], 1):
+                marks[entry["st_value"]] = entry.name[1] == "t"
             if not entry.name or entry.name[0] == "$" or kind in ("STT_FILE", "STT_SECTION"):
                 continue
             if entry["st_shndx"] == "SHN_UNDEF":
@@ -115,20 +119,27 @@ class Image:
                 functions[address] = symbol
         self._starts = sorted(functions)
         self.functions = [functions[address] for address in self._starts]
+        # The assembler marks where code ($t) and data ($d) begin.
+        spans = itertools.pairwise([*sorted(marks), 2**32])
+        self.thumb_ranges = [(start, end) for start, end in spans if marks[start]]
 
 
 def _is_global(entry: Any) -> bool:
     return bool(entry["st_info"]["bind"] != "STB_LOCAL")
 
 
-def _require_linked_arm(file: Any) -> None:
-    if file["e_machine"] != "EM_ARM" or not file.little_endian:
+def _require_linked(file: Any) -> None:
+    if file["e_machine"] not in ("EM_ARM", "EM_RISCV") or (file.elfclass, file.little_endian) != (
+        32,
+        True,
+    ):
         raise InputError(
-            f"the ELF file is for {file.get_machine_arch()}, not a little-endian Cortex-M; "
-            "build it with arm-none-eabi-gcc -mthumb -mcpu=cortex-m4"
+            f"the ELF file is for {file.elfclass}-bit {file.get_machine_arch()}, not a "
+            "little-endian Cortex-M or RV32; build it with arm-none-eabi-gcc -mthumb "
+            "-mcpu=cortex-m4, or riscv64-unknown-elf-gcc -march=rv32imc -mabi=ilp32"
         )
     if file["e_type"] != "ET_EXEC":
-        raise InputError("the ELF file is not a linked program; link it with arm-none-eabi-gcc")
+        raise InputError("the ELF file is not a linked program; link it with its compiler")
 
 
 def _sections(file: Any) -> Iterator[Section]:
@@ -143,15 +154,6 @@ def _sections(file: Any) -> Iterator[Section]:
         yield Section(
             section.name, section["sh_addr"], size, content, bool(writable), bool(executable)
         )
-
-
-def _core(file: Any) -> str | None:
-    section = file.get_section_by_name(".ARM.attributes")
-    for vendor in section.iter_subsections("aeabi") if section else ():
-        for scope in vendor.iter_subsubsections():
-            for attribute in scope.iter_attributes("TAG_CPU_ARCH"):
-                return _CORES.get(attribute.value)
-    return None
 
 
 def _compiler(file: Any) -> str:

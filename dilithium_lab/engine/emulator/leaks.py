@@ -1,26 +1,25 @@
 """Check in the binary that a function's timing does not depend on its secrets.
 
 Two runs that differ only in their secrets must give the same trace: every branch, the address of
-every load and store, the operands of every divide (in hardware or in libgcc) and, on the Cortex-M3,
-the operands of every long multiply. Agreement is evidence for the secrets tried, and no proof.
+every load and store, the operands of every divide (in hardware or in libgcc) and, on a core where
+its time varies, the operands of every long multiply. Agreement is evidence for the secrets tried,
+and no proof.
 """
 
 import fnmatch
-import re
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple, SupportsIndex
 
 import numpy as np
 
 from dilithium_lab.engine.emulator import thumb
+from dilithium_lab.engine.emulator.architecture import architecture
 from dilithium_lab.engine.emulator.image import Image
 from dilithium_lab.engine.emulator.machine import Machine
-from dilithium_lab.engine.emulator.program import LONG_MULTIPLIES
+from dilithium_lab.engine.emulator.program import MULTIPLY_ROUTINE
 from dilithium_lab.engine.emulator.records import ADDRESS, BRANCH, Run, Trace
 
 Argument = SupportsIndex | bytes | None
-
-_MULTIPLY_ROUTINE = re.compile("__aeabi_lmul|__muldi3")
 
 
 class Leak(NamedTuple):
@@ -78,21 +77,19 @@ def first_difference(
     pair = [trace[at].tolist() for trace in (left, right) if at < len(trace)]
     # An access that only one run makes, under an IT, comes before the other run's next event.
     kind, position, _ = min(pair, key=lambda event: (event[0] == BRANCH, event[1]))
-    if kind == BRANCH:
-        position = _last_instruction(machine.image, position)
-    return _leak(machine.image, kind, position)
+    return _leak(machine, kind, position)
 
 
 def multiply_routine_callers(image: Image) -> list[str]:
     """The functions that call libgcc's 64-bit multiply, on any path.
 
-    The Cortex-M0+ has no long multiply, and the routine in its place branches on a carry.
+    A Cortex-M0+ or M23 has no long multiply, and the routine in its place branches on a carry.
     """
-    routines = {s.address for name, s in image.symbols.items() if _MULTIPLY_ROUTINE.fullmatch(name)}
+    routines = {s.address for name, s in image.symbols.items() if MULTIPLY_ROUTINE.fullmatch(name)}
     callers = [
         function.name
         for function in image.functions
-        if routines & _call_targets(image, function.address, function.size)
+        if not image.riscv and routines & _call_targets(image, function.address, function.size)
     ]
     # The linker takes the routine in only if something refers to it.
     return callers or (["(through a pointer)"] if routines else [])
@@ -119,24 +116,18 @@ def _events(image: Image, run: Run, ignore: Sequence[str]) -> Trace:
     return kept
 
 
-def _last_instruction(image: Image, address: int) -> int:
-    for instruction in thumb.instructions(image.code(address, 4096)):
-        if instruction.is_branch:
-            break
-        address += instruction.size
-    return address
-
-
-def _leak(image: Image, kind: int, address: int) -> Leak:
-    instruction = next(thumb.instructions(image.code(address, 4)))
+def _leak(machine: Machine, kind: int, address: int) -> Leak:
+    image = machine.image
+    function = image.functions[image.owner(address)].name
+    instruction = next(architecture(machine.core).instructions(image.code(address, 4)))
     if kind == BRANCH:
         name, what = "branch", f"the branch `{instruction.name}`"
     elif kind == ADDRESS:
         name, what = "address", f"the address of `{instruction}`"
     else:
-        name = "long multiply" if instruction.name in LONG_MULTIPLIES else "divide"
+        multiplies = instruction.long_multiplied or MULTIPLY_ROUTINE.fullmatch(function)
+        name = "long multiply" if multiplies else "divide"
         what = f"an operand of the {name}"
-    function = image.functions[image.owner(address)].name
     return Leak(name, function, address, f"{what} in {image.locate(address)} depends on a secret")
 
 

@@ -7,27 +7,21 @@ import struct
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import SupportsIndex
 
-from unicorn import arm_const
 from unicorn import unicorn_const as const
 from unicorn.unicorn_py3.unicorn import Uc, UcError
 
 from allocator.errors import InputError
 from dilithium_lab.engine import targets
+from dilithium_lab.engine.emulator import architecture, armv81
 from dilithium_lab.engine.emulator import native as native_hooks
-from dilithium_lab.engine.emulator.hooks import REGISTERS, PythonHooks, Request, Stop, Tally
+from dilithium_lab.engine.emulator.hooks import PythonHooks, Request, Stop, Tally
 from dilithium_lab.engine.emulator.image import Image
 from dilithium_lab.engine.emulator.memory import RETURN_ADDRESS, STACK_TOP, Buffer, Memory
-from dilithium_lab.engine.emulator.program import BX_LR, Program
+from dilithium_lab.engine.emulator.program import Program
 from dilithium_lab.engine.emulator.records import Call, Cost, Fault, Run
-from dilithium_lab.engine.emulator.thumb import LR, PC, SP
 from dilithium_lab.engine.toolchain import Build
 
 DEFAULT_LIMIT = 1_000_000_000
-_MODELS = {
-    "cortex-m4": arm_const.UC_CPU_ARM_CORTEX_M4,
-    "cortex-m3": arm_const.UC_CPU_ARM_CORTEX_M3,
-    "cortex-m0plus": arm_const.UC_CPU_ARM_CORTEX_M0,
-}
 _ACCESSES = {
     const.UC_MEM_READ_UNMAPPED: "read of",
     const.UC_MEM_WRITE_UNMAPPED: "write to",
@@ -36,15 +30,16 @@ _ACCESSES = {
     const.UC_MEM_FETCH_PROT: "jump to",
 }
 _FILLER = 0x5EED_0000
-_THUMB_STATE = 1 << 24
 
 
 class Machine:
-    """A Cortex-M with an image loaded, `.data` initialised and `.bss` zeroed.
+    """A core with an image loaded, `.data` initialised and `.bss` zeroed.
 
     The core is `target`, or else the one that the image was built for. `strict` looks at every
     load and store, to refuse the unaligned ones that the real core would, and any that strays from
-    a buffer by a byte; it is slower, and tracing needs it. `native=False` counts in Python.
+    a buffer by a byte; it is slower, and tracing needs it. `trap_unaligned` is strict too, and
+    refuses every unaligned access, as a core with that trap on does.
+    `native=False` counts in Python.
     """
 
     def __init__(
@@ -54,21 +49,28 @@ class Machine:
         *,
         strict: bool = False,
         native: bool = True,
+        trap_unaligned: bool = False,
     ) -> None:
         if isinstance(image, Build):
-            target, image = target or image.target, image.elf
+            target, image = target or image.core or image.target, image.elf
         self.image = image if isinstance(image, Image) else Image(image)
         target = target or self.image.core
         if target is None:
             raise InputError(
-                "the ELF file was not built for a Cortex-M0+, M3 or M4; rebuild it with "
-                f"-mcpu, or choose a target from {', '.join(targets.CORES)}"
+                "the ELF file was not built for a core that the emulator knows; rebuild it with "
+                f"-mcpu or -march, or choose a target from {', '.join(targets.CORES)}"
             )
         self.core = targets.core(target)
-        self.strict = strict
-        self._uc = _start_core(self.core)
+        if self.core.riscv != self.image.riscv:
+            raise InputError(
+                f"the ELF file is for {'RISC-V' if self.image.riscv else 'Arm'}, and cannot run "
+                f"on {self.core.name}; leave out the target, or rebuild the file for it"
+            )
+        self.strict = strict = strict or trap_unaligned
+        self._architecture = architecture.architecture(self.core)
+        self._uc = architecture.start(self.core)
         self._memory = Memory(self._uc, self.image)
-        self._program = Program(self.image, self.core)
+        self._program = Program(self.image, self.core, trap_unaligned)
         library = native_hooks.library() if native else None
         self.native = library is not None
         self._hooks = (
@@ -76,6 +78,8 @@ class Machine:
             if library
             else PythonHooks(self._uc, self._program, strict)
         )
+        if self.core.low_overhead_loops:
+            self._patches = armv81.install(self._uc, self.image, library)
         self._bad_access = ""
         self._uc.hook_add(const.UC_HOOK_MEM_INVALID, self._on_bad_access)
 
@@ -87,12 +91,17 @@ class Machine:
     @property
     def registers(self) -> Sequence[int]:
         """Unicorn's number for each of the core's registers, in the architecture's order."""
-        return REGISTERS
+        return self._architecture.registers
 
     @property
     def stack_pointer(self) -> int:
         """Unicorn's number for the stack pointer."""
-        return int(REGISTERS[SP])
+        return self.registers[self._architecture.sp]
+
+    def scratch_registers(self) -> dict[str, int]:
+        """What the last call left in the registers that it need not restore, but for its result."""
+        a = self._architecture
+        return {a.names[n]: self._get(n) for n in a.scratch if n != a.arguments[0]}
 
     def input(self, content: bytes, *, misalign: int = 0, name: str = "input") -> Buffer:
         """A read-only buffer, `misalign` bytes past a multiple of 8."""
@@ -124,18 +133,19 @@ class Machine:
         self._uc.mem_write(address, data)
 
     def replace(self, function: str, substitute: Callable[[int, int, int, int], int]) -> None:
-        """Answer calls of `function` in Python, from r0 to r3. Each costs one instruction.
+        """Answer calls of `function` in Python, from its first four arguments.
 
-        Do this before the first call that reaches `function`.
+        Each costs one instruction. Do this before the first call that reaches `function`.
         """
 
         def answer(uc: Uc, *_: object) -> None:
-            result = substitute(*(uc.reg_read(register) for register in REGISTERS[:4]))
-            uc.reg_write(REGISTERS[0], result % 2**32)
+            arguments = self._architecture.arguments
+            result = substitute(*map(self._get, arguments[:4]))
+            uc.reg_write(self.registers[arguments[0]], result % 2**32)
 
         address = self.image.address(function)
         self._program.stubs.add(address)
-        self._uc.mem_write(address, BX_LR)
+        self._uc.mem_write(address, self._program.stub)
         self._uc.hook_add(const.UC_HOOK_CODE, answer, None, address, address)
 
     def call(
@@ -150,30 +160,41 @@ class Machine:
 
         `watch` has names, or patterns such as `lab_k_*`, of functions whose calls are listed in
         `Run.calls`. Past `limit` instructions the call is taken for an endless loop. Arguments
-        after the fourth lie on the caller's stack, and are not counted in `stack_bytes`.
+        after the fourth (on RISC-V, the eighth) lie on the caller's stack, and are not counted in
+        `stack_bytes`.
         """
         if trace and not self.strict:
             raise ValueError("tracing needs Machine(..., strict=True)")
         entry = self.image.address(function)
-        top = self._pass([0 if each is None else operator.index(each) for each in arguments])
+        given = self._pass([0 if each is None else operator.index(each) for each in arguments])
+        top = given[self._architecture.sp]
         self._hooks.start(Request(top, limit, self._matching(watch), self._memory.buffers, trace))
         try:
             tally = self._execute(entry)
-            self._check_return(top)
+            self._check_return(given)
             self._memory.check_guards()
         except Fault as fault:
             raise Fault(f"{function} failed on {self.core.name}: {fault}") from None
         return self._summarise(tally, top)
 
-    def _pass(self, arguments: Sequence[int]) -> int:
+    def _get(self, register: int) -> int:
+        return int(self._uc.reg_read(self.registers[register]))
+
+    def _pass(self, arguments: Sequence[int]) -> dict[int, int]:
+        """Set up a call, and return what each register was given."""
+        a, symbols = self._architecture, self.image.symbols
         words = [argument % 2**32 for argument in arguments]
-        top = (STACK_TOP - 4 * len(words[4:])) & -8
-        self._uc.mem_write(top, struct.pack(f"<{len(words[4:])}I", *words[4:]))
-        values = [*words[:4], *range(_FILLER + len(words[:4]), _FILLER + SP), top]
-        for register, value in zip(REGISTERS, [*values, RETURN_ADDRESS | 1], strict=False):
-            self._uc.reg_write(register, value)
-        self._uc.reg_write(arm_const.UC_ARM_REG_XPSR, _THUMB_STATE)
-        return top
+        stacked = words[len(a.arguments) :]
+        top = (STACK_TOP - 4 * len(stacked)) & -self.core.family.stack_alignment
+        self._uc.mem_write(top, struct.pack(f"<{len(stacked)}I", *stacked))
+        given = {number: _FILLER + number for number in (*a.scratch, *a.saved)}
+        given |= {n: symbols[name].address for n, name in a.pointers.items() if name in symbols}
+        given |= dict(zip(a.arguments, words, strict=False))
+        given |= {a.sp: top, a.link: RETURN_ADDRESS | a.code_bit}
+        for number, value in given.items():
+            self._uc.reg_write(a.registers[number], value)
+        self._uc.reg_write(*a.status)
+        return given
 
     def _matching(self, patterns: Iterable[str]) -> set[int]:
         symbols = self.image.placed
@@ -188,9 +209,9 @@ class Machine:
     def _execute(self, entry: int) -> Tally:
         self._bad_access = ""
         with contextlib.suppress(UcError):
-            self._uc.emu_start(entry | 1, RETURN_ADDRESS)
+            self._uc.emu_start(entry | self._architecture.code_bit, RETURN_ADDRESS)
         tally = self._hooks.finish()
-        if tally.stop or self._uc.reg_read(REGISTERS[PC]) != RETURN_ADDRESS:
+        if tally.stop or self._uc.reg_read(self._architecture.pc) != RETURN_ADDRESS:
             raise Fault(self._explain(tally))
         return tally
 
@@ -215,17 +236,17 @@ class Machine:
                 return f"too many calls or trace events to record, in {where}"
         if self._bad_access:
             return f"{self._bad_access}, in {where}"
-        address = self._uc.reg_read(REGISTERS[PC])
+        address = self._uc.reg_read(self._architecture.pc)
         if self.image.owner(address) != self.image.owner(tally.position):
             return f"the core raised an exception in {where}"
         instruction = self._program.instruction(address)
         return f"the core raised an exception at `{instruction}`, in {self.image.locate(address)}"
 
-    def _check_return(self, top: int) -> None:
-        expected = {number: _FILLER + number for number in range(4, 12)} | {SP: top}
-        for number, value in expected.items():
-            if self._uc.reg_read(REGISTERS[number]) != value:
-                raise Fault(f"it returned with {'sp' if number == SP else f'r{number}'} changed")
+    def _check_return(self, given: dict[int, int]) -> None:
+        a = self._architecture
+        for number in (*a.saved, a.sp):
+            if self._get(number) != given[number]:
+                raise Fault(f"it returned with {a.names[number]} changed")
 
     def _summarise(self, tally: Tally, top: int) -> Run:
         names = [function.name for function in self.image.functions]
@@ -240,7 +261,7 @@ class Machine:
         )
         residue = self._memory.sweep_stack(tally.lowest, top)
         return Run(
-            result=(self._uc.reg_read(REGISTERS[0]) + 2**31) % 2**32 - 2**31,
+            result=(self._get(self._architecture.arguments[0]) + 2**31) % 2**32 - 2**31,
             instructions=tally.instructions,
             cycles=tally.cycles,
             stack_bytes=len(residue),
@@ -249,14 +270,3 @@ class Machine:
             residue=residue,
             trace=tally.trace,
         )
-
-
-def _start_core(core: targets.Target) -> Uc:
-    # UC_MODE_MCLASS would force a Cortex-M33, whatever model is set afterwards.
-    uc = Uc(const.UC_ARCH_ARM, const.UC_MODE_THUMB)
-    uc.ctl_set_cpu_model(_MODELS[core.name])
-    uc.ctl_set_tcg_buffer_size(64 << 20)
-    uc.reg_read(REGISTERS[LR])  # The first use builds the core.
-    if uc.ctl_get_cpu_model() != _MODELS[core.name]:
-        raise RuntimeError(f"this version of Unicorn does not emulate a {core.name}")
-    return uc

@@ -12,7 +12,7 @@ from unicorn.unicorn_const import UC_HOOK_BLOCK, UC_HOOK_CODE
 from unicorn.unicorn_py3.unicorn import Uc
 
 from dilithium_lab.engine.emulator.c_hooks import add_c_hook, hook_library, unicorn_function
-from dilithium_lab.engine.emulator.hooks import MAX_EVENTS, REGISTERS, Request, Stop, Tally
+from dilithium_lab.engine.emulator.hooks import MAX_EVENTS, Request, Stop, Tally
 from dilithium_lab.engine.emulator.memory import SLOT_BITS, SLOTS_START
 from dilithium_lab.engine.emulator.program import Program
 
@@ -28,8 +28,8 @@ class _State(ctypes.Structure):
     _fields_ = (
         *_fields(c_void_p, "reg_read emu_stop describe registers watched bounds own calls events"),
         *_fields(c_uint64, "limit instructions cycles call_count event_count max_events"),
-        *_fields(c_uint32, "taken_branch slots_start slot_bits slots tracing"),
-        *_fields(c_uint32, "lowest stop position culprit end owner depth"),
+        *_fields(c_uint32, "sp link taken_branch slots_start slot_bits slots tracing"),
+        *_fields(c_uint32, "lowest stop position culprit end owner depth last branched"),
     )
 
 
@@ -47,12 +47,13 @@ class NativeHooks:
         weakref.finalize(self, library.destroy, self._pointer)
         self._refusal: BaseException | None = None
         self._callback = _Describe(self._describe)
-        self._registers = np.array(REGISTERS, np.int32)
+        self._registers = np.array(program.architecture.registers, np.int32)
         state = self._state = _State.from_address(self._pointer.value or 0)
         state.reg_read = unicorn_function("uc_reg_read")
         state.emu_stop = unicorn_function("uc_emu_stop")
         state.describe = ctypes.cast(self._callback, c_void_p).value
         state.registers = self._registers.ctypes.data
+        state.sp, state.link = program.architecture.sp, program.architecture.link
         state.taken_branch, state.max_events = program.taken_branch, MAX_EVENTS
         state.slots_start, state.slot_bits = SLOTS_START, SLOT_BITS
         self._samples = {at: _Sample(self._pointer, dip) for at, dip in program.stack_samples()}
@@ -74,7 +75,7 @@ class NativeHooks:
         state.limit, state.tracing = request.limit, request.tracing
         state.lowest = request.stack_pointer
         state.instructions = state.cycles = state.call_count = state.event_count = 0
-        state.stop = state.position = state.end = state.depth = 0
+        state.stop = state.position = state.end = state.depth = state.last = state.branched = 0
 
     def finish(self) -> Tally:
         refusal, self._refusal = self._refusal, None

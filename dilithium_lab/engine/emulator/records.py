@@ -45,7 +45,7 @@ class Call(NamedTuple):
 class Run:
     """One call, from its first instruction to its return.
 
-    `result` is r0 as a signed number. `profile` has each function's own cost, the dearest first.
+    `result` is the word returned, signed. `profile` has each function's own cost, dearest first.
     `calls` has the calls of watched functions, in the order in which they returned. `residue` is
     what was left on the stack.
     """

@@ -1,13 +1,24 @@
-"""Decode Thumb instructions as far as counting needs: memory accessed, and the stack pointer."""
+"""Decode Thumb instructions, and say which of them a core lacks."""
 
 import functools
 import re
+import struct
 from collections.abc import Iterator
-from typing import NamedTuple
 
 import capstone
 
+from dilithium_lab.engine.emulator.instruction import Access, Instruction
+from dilithium_lab.engine.targets import Target
+
 SP, LR, PC = 13, 14, 15
+SELECTS = ("csel", "csinc", "csinv", "csneg")
+ARMV81 = (*SELECTS, "dls", "wls", "le")
+CONDITIONS = re.findall("..", "eqnehslomiplvsvchilsgeltgtlealnv")
+MAY_WRITE_SP = (
+    rb"[\x85\x8d\x95\x9d\xa5\xad\xb5\xbd\xc5\xcd\xd5\xdd\xe5\xed\xf5][\x44\x46]"  # add, mov
+    rb"|.[\xea\xeb\xf0-\xf6].[\x0d\x1d\x2d\x3d\x4d\x5d\x6d\x7d]"  # wide arithmetic
+    rb"|.\xf8.[\xd0-\xdf]"  # a load
+)
 _NUMBERS = {f"r{n}": n for n in range(16)}
 _NUMBERS |= {"sb": 9, "sl": 10, "fp": 11, "ip": 12, "sp": SP, "lr": LR, "pc": PC}
 _REGISTER = re.compile(rf"\b(?:{'|'.join(_NUMBERS)})\b")
@@ -16,34 +27,20 @@ _ADDRESS = re.compile(
     rf"\[(\w+)(?:, {_IMMEDIATE}|, (\w+)(?:, lsl #(\d))?)?\](?:(!)|, {_IMMEDIATE})?"
 )
 _MULTIPLE = re.compile(r"v?(?:push|pop|ldm|stm)")
-_BRANCH = re.compile(r"(?:b(?:l|lx|x|eq|ne|hs|lo|mi|pl|vs|vc|hi|ls|ge|lt|gt|le)?|cbn?z|tb[bh])")
-_WIDE_ON_V6M = {"bl", "mrs", "msr", "dmb", "dsb", "isb", "udf"}
+_BRANCH = re.compile(rf"b(?:l|lx|x|{'|'.join(CONDITIONS)})?|cbn?z|tb[bh]|wls|le")
+_WIDE_ON_V6M = re.compile("bl|mrs|msr|dmb|dsb|isb|udf")
+_ADDED_BY_V8M = re.compile(
+    "b|cbn?z|mov[wt]|[su]div|(ldrex|strex|lda|ldaex|stl|stlex)[bh]?|clrex|tta?t?"
+)
+_DSP = re.compile(
+    "(q|s|u|sh|uh|uq)((add|sub)(8|16)|asx|sax)|qd?(add|sub)|pkh..|sel|smlal?([bt][bt]|dx?)"
+    "|sm(la|ul)w[bt]|smul[bt][bt]|smlsl?dx?|smm.*|smu[as]dx?|[su](sat16|xta.*|xtb16)|umaal|usada?8"
+)
+_VECTOR = "(vector instruction)"
 _DISASSEMBLER = capstone.Cs(capstone.CS_ARCH_ARM, capstone.CS_MODE_THUMB | capstone.CS_MODE_MCLASS)
 
 
-class Access(NamedTuple):
-    """`width` bytes at `base + (scaled << shift) + offset`; `step` is then added to `base`."""
-
-    base: int
-    scaled: int | None
-    shift: int
-    offset: int
-    width: int
-    step: int
-
-
-class Instruction(NamedTuple):
-    """`name` has no width suffix, and no condition from an IT block."""
-
-    size: int
-    name: str
-    operands: str
-    registers: tuple[int, ...]
-    access: Access | None
-
-    def __str__(self) -> str:
-        return f"{self.name} {self.operands}".strip()
-
+class Thumb(Instruction):
     @property
     def is_multiple(self) -> bool:
         return bool(_MULTIPLE.match(self.name))
@@ -55,18 +52,20 @@ class Instruction(NamedTuple):
 
     @property
     def guarded(self) -> int:
-        """How many of the next instructions an IT makes conditional."""
         return len(self.name) - 1 if re.fullmatch("it[te]*", self.name) else 0
 
     @property
-    def needs_thumb2(self) -> bool:
-        if self.size == 4:
-            return self.name not in _WIDE_ON_V6M
-        return bool(self.guarded) or self.name in ("cbz", "cbnz")
+    def divided(self) -> tuple[int, ...]:
+        return self.registers[1:] if self.name in ("udiv", "sdiv") else ()
+
+    @property
+    def long_multiplied(self) -> tuple[int, ...]:
+        if self.name in ("umull", "smull"):
+            return self.registers[2:]
+        return self.registers if self.name in ("umlal", "smlal", "umaal") else ()
 
     @property
     def stack_step(self) -> int | None:
-        """What is added to the stack pointer, or None if that is known only at run time."""
         if self.access and self.access.base == SP and self.access.step:
             return self.access.step
         reads_only = self.is_multiple or self.name.startswith(("str", "cmp", "cmn"))
@@ -78,7 +77,7 @@ class Instruction(NamedTuple):
         return int(constant[1], 0) * (1 if self.name.startswith("add") else -1)
 
 
-def instructions(code: bytes) -> Iterator[Instruction]:
+def instructions(code: bytes) -> Iterator[Thumb]:
     """Decode straight through `code`."""
     offset = 0
     while offset + 2 <= len(code):
@@ -87,45 +86,60 @@ def instructions(code: bytes) -> Iterator[Instruction]:
         offset += size
 
 
-def stack_dip(code: bytes) -> int:
-    """How far `code` takes the stack pointer down, before a branch or a step of unknown size."""
-    depth = deepest = conditional = 0
-    for instruction in instructions(code):
-        step = instruction.stack_step
-        if step is None:
-            break
-        # Under a condition, assume the worse outcome.
-        depth -= min(step, 0) if conditional else step
-        deepest = max(deepest, depth)
-        conditional = instruction.guarded or max(conditional - 1, 0)
-        if instruction.is_branch:
-            break
-    return deepest
+def refusal(instruction: Instruction, core: Target) -> str:
+    """Why `core` cannot run an instruction that Unicorn's model of it might."""
+    name = instruction.name
+    if name == _VECTOR and core.low_overhead_loops:
+        return "the emulator has no vector instructions (MVE); add +nomve to -mcpu, and rebuild"
+    if name == _VECTOR or name in ARMV81:
+        present = core.low_overhead_loops
+    elif core.thumb2:
+        present = core.dsp or not _DSP.fullmatch(name)
+    elif core.armv8 and _ADDED_BY_V8M.fullmatch(name):
+        present = True
+    elif instruction.size == 4:
+        present = bool(_WIDE_ON_V6M.fullmatch(name))
+    else:
+        present = not instruction.guarded and name not in ("cbz", "cbnz")
+    return "" if present else f"{core.name} has no instruction `{instruction}`"
 
 
-def after_dynamic_stack_steps(code: bytes) -> Iterator[int]:
-    """Offsets that follow a write to the stack pointer of unknown size, such as `add sp, r4`.
-
-    Data that looks like such an instruction gives a needless offset, which does no harm.
-    """
-    narrow = rb"[\x85\x8d\x95\x9d\xa5\xad\xb5\xbd\xc5\xcd\xd5\xdd\xe5\xed\xf5][\x44\x46]"
-    arithmetic = rb".[\xea\xeb\xf0-\xf6].[\x0d\x1d\x2d\x3d\x4d\x5d\x6d\x7d]"
-    load = rb".\xf8.[\xd0-\xdf]"
-    for match in re.finditer(b"(?=%b|%b|%b)" % (narrow, arithmetic, load), code, re.DOTALL):
-        if match.start() % 2 == 0:
-            instruction = next(instructions(code[match.start() : match.start() + 4]))
-            if instruction.stack_step is None:
-                yield match.start() + instruction.size
+def decode_armv81(encoding: bytes) -> Thumb | None:
+    """What Armv8.1-M added. Capstone fails on these, or takes them for older instructions."""
+    first, second = struct.unpack("<2H", encoding)
+    n, m = first & 15, second & 15
+    vector = Thumb(4, _VECTOR, f"0x{first:04x}{second:04x}", (), None)
+    if first & 0xFFF0 == 0xEA50 and (second >> 14 == 2 or m in (SP, PC)):
+        if m == SP or second >> 14 != 2:  # The shifts of register pairs belong to MVE.
+            return vector
+        registers = (second >> 8 & 15, n, m)
+        names = ["zr" if each == PC else f"r{each}" for each in registers]
+        operands = ", ".join([*names, CONDITIONS[second >> 4 & 15]])
+        return Thumb(4, SELECTS[second >> 12 & 3], operands, registers, None)
+    if first & 0xFF80 == 0xF000 and second & 0xD001 == 0xC001:
+        distance = (second & 0x7FE) << 1 | second >> 10 & 2
+        if first & 0x70 == 0x40 and second == 0xE001:
+            return Thumb(4, "dls", f"lr, r{n}", (LR, n), None)
+        if first & 0x70 == 0x40:
+            return Thumb(4, "wls", f"lr, r{n}, #{4 + distance}", (LR, n), None)
+        if first in (0xF00F, 0xF02F) and not second & 0x2000:
+            counts = first == 0xF00F
+            return Thumb(4, "le", "lr, " * counts + f"#{4 - distance}", (LR,) * counts, None)
+        return vector
+    coprocessor = first & 0xEC00 == 0xEC00
+    return vector if first & 0xEF00 == 0xEF00 or (coprocessor and second >> 9 & 7 == 7) else None
 
 
 @functools.lru_cache(maxsize=1 << 16)
-def _decode(encoding: bytes) -> Instruction:
+def _decode(encoding: bytes) -> Thumb:
+    if len(encoding) == 4 and (newer := decode_armv81(encoding)):
+        return newer
     for _, _, mnemonic, operands in _DISASSEMBLER.disasm_lite(encoding, 0, 1):
         name = mnemonic.split(".")[0]
         registers = tuple(_NUMBERS[register] for register in _REGISTER.findall(operands))
         access = (_multiple_access if _MULTIPLE.match(name) else _single_access)(name, operands)
-        return Instruction(len(encoding), name, operands, registers, access)
-    return Instruction(len(encoding), "undefined", f"0x{encoding.hex()}", (), None)
+        return Thumb(len(encoding), name, operands, registers, access)
+    return Thumb(len(encoding), "undefined", f"0x{encoding.hex()}", (), None)
 
 
 def _multiple_access(name: str, operands: str) -> Access:
@@ -139,7 +153,7 @@ def _multiple_access(name: str, operands: str) -> Access:
 
 def _single_access(name: str, operands: str) -> Access | None:
     match = _ADDRESS.search(operands)
-    if not match or not name.startswith(("ldr", "str", "vldr", "vstr")):
+    if not match or not name.startswith(("ldr", "str", "lda", "stl", "vldr", "vstr")):
         return None
     base, offset, index, shift, before, after = match.groups()
     width = 8 if operands.startswith("d") else {"b": 1, "h": 2, "d": 8}.get(name[-1], 4)
