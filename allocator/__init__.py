@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from allocator.errors import InputError, NegativeAnswer
 from allocator.lazy import lazy_attributes
-from allocator.problem import Buffer, Gap, Memory, Problem, Rename, Step
+from allocator.problem import Buffer, Gap, Memory, Problem, Profile, Rename, Step
 
 if TYPE_CHECKING:
     from allocator.check import InvalidPlacement
@@ -25,6 +25,7 @@ __all__ = [
     "NegativeAnswer",
     "Plan",
     "Problem",
+    "Profile",
     "Rename",
     "Step",
     "allocate",

@@ -26,6 +26,13 @@ def memory_of(buffer: Buffer, placement: Placement) -> str:
     return placement.memory_of.get(buffer.id, ARENA)
 
 
+def address_of(problem: Problem, placement: Placement, buffer: Buffer) -> str:
+    """Its address in hexadecimal, or nothing if its memory has no base."""
+    home = memory_of(buffer, placement)
+    base = next((memory.base for memory in problem.memories if memory.name == home), None)
+    return "" if base is None else f"{base + placement.offsets[buffer.id]:#010x}"
+
+
 def used_bytes(problem: Problem, placement: Placement) -> dict[str, int]:
     """For each memory, the end of its highest buffer."""
     used = dict.fromkeys([memory.name for memory in problem.memories] or [ARENA], 0)

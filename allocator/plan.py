@@ -5,21 +5,27 @@ import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from allocator import report
 from allocator.check import InvalidPlacement, check, collisions
+from allocator.difference import Difference
 from allocator.errors import InputError, choose
 from allocator.files import write_files
 from allocator.formats.header import to_header
 from allocator.formats.lifetimes import read_csv, to_csv
 from allocator.formats.record import read_json, to_json
-from allocator.layout import alive_at_peak, lifetime, slots_of, used_bytes
+from allocator.layout import address_of, alive_at_peak, lifetime, slots_of, used_bytes
+from allocator.paper import Lines, Paper
 from allocator.placement import DEFAULT_TIME_LIMIT, DoesNotFit, place, validate
-from allocator.problem import Memory, Placement, Problem
+from allocator.problem import Memory, Placement, Problem, Profile
 from allocator.sizes import parse_size
-from allocator.style import FORMATS, Picture
+from allocator.style import DIAGRAM_FORMATS, pictures_named
 from allocator.table import Table
+from allocator.why import Why, find_buffer, why
+
+if TYPE_CHECKING:
+    from allocator.diagram import Diagram
 
 _MAX_COLLISIONS = 10_000
 
@@ -28,31 +34,48 @@ class Plan:
     """A problem with a placement that has passed the checker.
 
     `about` holds the caller's own facts, in JSON's types. They are kept in plan.json, and a
-    `title` among them heads the diagram in place of the problem's name.
+    `title` among them heads the diagram in place of the problem's name. `profile` gives the time
+    and the C of each step, which the interactive diagram and `diff` show.
     """
 
     def __init__(
-        self, problem: Problem, placement: Placement, about: Mapping[str, Any] | None = None
+        self,
+        problem: Problem,
+        placement: Placement,
+        about: Mapping[str, Any] | None = None,
+        profile: Profile | None = None,
     ) -> None:
         check(problem, placement)
         self.problem = problem
         self.placement = placement
         self.about = dict(about or {})
+        self._profile = profile or Profile()
+        if {len(self._profile.times), len(self._profile.code)} - {0, len(problem.steps)}:
+            raise InputError(f"a profile needs an entry for each of the {len(problem.steps)} steps")
 
     @staticmethod
     def load(path: str | os.PathLike[str]) -> "Plan":
         """Open a plan.json, or the one in a folder, and check it again."""
         if Path(path).is_dir():
             path = Path(path) / "plan.json"
-        problem, placement, about = read_json(path)
+        problem, placement, about, profile = read_json(path)
         try:
             validate(problem)
-            return Plan(problem, placement, about)
+            return Plan(problem, placement, about, profile)
         except (InputError, InvalidPlacement) as error:
             fault = str(error).splitlines()[0]
             raise InputError(
                 f"{os.fspath(path)!r} is not a valid plan ({fault}); make the plan again"
             ) from error
+
+    @property
+    def profile(self) -> Profile:
+        """The time and the C of each step, as far as they are known."""
+        return self._profile
+
+    @property
+    def title(self) -> str:
+        return str(self.about.get("title", self.problem.name))
 
     @property
     def arena_bytes(self) -> int:
@@ -112,6 +135,7 @@ class Plan:
                 "slot": number,
                 "variable": buffer.id,
                 "offset": self.offsets[buffer.id],
+                "address": address_of(problem, self.placement, buffer),
                 "bytes": buffer.size,
                 "alive": lifetime(problem, buffer),
                 "storage": buffer.storage,
@@ -123,13 +147,30 @@ class Plan:
         columns = [key for key in rows[0] if any(row[key] != "" for row in rows)] if rows else []
         return Table(columns, ([row[key] for key in columns] for row in rows))
 
-    def diagram(self, title: str | None = None) -> Picture:
-        """Memory across and to scale, time downward, and a box for each lifetime."""
-        from allocator.diagram import draw
+    def why(self, name: str, line: int | None = None) -> Why:
+        """Why a variable is alive: at `line`, or else to the end of its life and at the peak."""
+        return why(self.problem, find_buffer(self.problem, name), line)
 
-        if title is None:
-            title = str(self.about.get("title", self.problem.name))
-        return draw(self.problem, self.placement, title)
+    def diff(self, other: "Plan") -> Difference:
+        """This plan and `other`, side by side."""
+        return Difference(self, other)
+
+    def diagram(
+        self,
+        title: str | None = None,
+        *,
+        width: str | None = None,
+        height: str | None = None,
+        lines: Lines | None = None,
+    ) -> "Diagram":
+        """Memory across and to scale, time downward, and a box for each lifetime.
+
+        With a `width` such as "13.4cm" it is laid out for print, on pages of at most `height`
+        (21 cm). `lines`, such as "10-40", chooses a part of the program.
+        """
+        from allocator.diagram import Diagram
+
+        return Diagram(self, self.title if title is None else title, Paper.of(width, height), lines)
 
     def header(self, prefix: str | None = None) -> str:
         """The text of arena.h. Its names start with `prefix`, or else with the problem's name."""
@@ -141,7 +182,7 @@ class Plan:
 
     def to_json(self) -> str:
         """The text of plan.json."""
-        return to_json(self.problem, self.placement, self.about)
+        return to_json(self.problem, self.placement, self.about, self.profile)
 
     def save(
         self,
@@ -150,18 +191,34 @@ class Plan:
         *,
         prefix: str | None = None,
     ) -> list[Path]:
-        """Write plan.json, arena.h, lifetimes.csv, and the diagram in each of `formats`."""
+        return self.write(folder, formats, prefix=prefix)
+
+    def write(
+        self,
+        folder: str | os.PathLike[str],
+        formats: Iterable[str] = ("svg",),
+        *,
+        prefix: str | None = None,
+        width: str | None = None,
+        height: str | None = None,
+        lines: Lines | None = None,
+    ) -> list[Path]:
+        """Write plan.json, arena.h, lifetimes.csv, and the diagram in each of `formats`.
+
+        Diagrams that an earlier plan left in the folder are removed.
+        """
         names = [formats] if isinstance(formats, str) else formats
-        suffixes = [choose("picture format", name, FORMATS) for name in names]
+        chosen = [choose("picture format", name, DIAGRAM_FORMATS) for name in names]
         files: dict[str, str | bytes] = {
             "plan.json": self.to_json(),
             "arena.h": self.header(prefix),
             "lifetimes.csv": self.to_csv(),
         }
-        if suffixes:
-            picture = self.diagram()
-            files |= {f"lifetimes.{suffix}": picture.render(suffix) for suffix in suffixes}
-        return write_files(folder, files)
+        if chosen:
+            diagram = self.diagram(width=width, height=height, lines=lines)
+            for format in chosen:
+                files |= diagram.files("lifetimes", format)
+        return write_files(folder, files, prune=pictures_named("lifetimes"))
 
     def __str__(self) -> str:
         return report.as_text(self)

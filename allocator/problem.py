@@ -48,6 +48,12 @@ class Buffer:
     """The fixed-width integer type that its accessor in a C header points to."""
     count: int = 1
     """The number of equal elements, if it is an array."""
+    meaning: str = ""
+    """What it holds, in words, for a diagram's legend."""
+    source: str = ""
+    """The file and line that make it."""
+    former_id: str = ""
+    """An id that it once had. A C header keeps the names that come from it, as aliases."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,6 +68,14 @@ class Step:
     """The ids of the buffers that it reads or writes."""
     retries: bool = False
     """Whether it may jump back to the start of the retry loop."""
+    reads: tuple[str, ...] = ()
+    writes: tuple[str, ...] = ()
+    starts: tuple[str, ...] = ()
+    """Those of `writes` that it overwrites whole, so that no earlier value matters."""
+    successors: tuple[int, ...] = ()
+    """The numbers of the steps that can come next."""
+    source: str = ""
+    """The file and line that it comes from."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -93,6 +107,20 @@ class Problem:
     steps: tuple[Step, ...] = ()
     repeats: tuple[Repeat, ...] = ()
     memories: tuple[Memory, ...] = ()
+    symbols: tuple[tuple[str, str], ...] = ()
+    """The symbols in the steps that are not buffers, each with its meaning."""
+
+
+@dataclass(frozen=True)
+class Profile:
+    """What a caller knows about the steps of a problem. A tuple is empty, or has one for each."""
+
+    times: tuple[float, ...] = ()
+    """The time that each step takes in all, over a mean run."""
+    unit: str = ""
+    """What the times count, such as "instructions on cortex-m4, modelled"."""
+    code: tuple[str, ...] = ()
+    """The C of each step."""
 
 
 @dataclass(frozen=True)

@@ -12,8 +12,9 @@ from __future__ import annotations
 
 import io
 import os
+import re
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 FORMATS = ("svg", "pdf", "png")
+DIAGRAM_FORMATS = (*FORMATS, "tikz", "html")
 WIDTH = 6.5
 """Inches across the text of a one-column paper."""
 FONT_SIZE = 8.0
@@ -70,7 +72,7 @@ _UNDATED: dict[str, dict[str, None]] = {
     "pdf": {"CreationDate": None, "Creator": None, "Producer": None},
     "png": {"Software": None},
 }
-_PRINT_DPI, _SCREEN_DPI = 200, 110
+PRINT_DPI, _SCREEN_DPI = 200, 110
 
 
 def series(index: int) -> dict[str, Any]:
@@ -114,7 +116,7 @@ class Picture:
     def __init__(self, figure: Figure) -> None:
         self.figure = figure
 
-    def render(self, format: str = "svg", *, dpi: int = _PRINT_DPI) -> bytes:
+    def render(self, format: str = "svg", *, dpi: int = PRINT_DPI) -> bytes:
         """The bytes of an `svg`, `pdf` or `png` file."""
         format = choose("picture format", format, FORMATS)
         out = io.BytesIO()
@@ -132,6 +134,23 @@ class Picture:
     def __repr__(self) -> str:
         width, height = self.figure.get_size_inches()
         return f"<Picture, {width:.1f} by {height:.1f} inches>"
+
+
+def pdf_of(pages: Sequence[Picture]) -> bytes:
+    """One PDF file with a page for each picture."""
+    from matplotlib.backends.backend_pdf import PdfPages
+
+    out = io.BytesIO()
+    with _styled(), PdfPages(out, metadata=_UNDATED["pdf"]) as document:
+        for page in pages:
+            document.savefig(page.figure)
+    return out.getvalue()
+
+
+def pictures_named(*stems: str) -> Callable[[str], object]:
+    """A test for the file names of these pictures, in any format and on any page."""
+    names = "|".join(map(re.escape, stems))
+    return re.compile(rf"(?:{names})(?:-\d+)?\.(?:svg|pdf|png|tex|html)").fullmatch
 
 
 @contextmanager

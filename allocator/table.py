@@ -9,31 +9,11 @@ import unicodedata
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
+from allocator.paper import parse_length
 from allocator.text import printable
 
 _FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r\n]")
 _MARKDOWN = re.compile(r"[\\`*\[\]<>|$~&]|(?<![^\W_])_|_(?![^\W_])")
-
-_GREEK = dict(
-    zip(
-        "αβγδεζηθκλμνξπρστφχψωΓΔΘΛΠΣΦΨΩ",
-        "alpha beta gamma delta varepsilon zeta eta theta kappa lambda mu nu xi pi rho sigma tau "  # noqa: SIM905
-        "varphi chi psi omega Gamma Delta Theta Lambda Pi Sigma Phi Psi Omega".split(),
-        strict=True,
-    )
-)
-_OPERATORS = {"·": "cdot", "×": "times", "÷": "div", "±": "pm", "≤": "le", "≥": "ge", "≠": "ne"}
-_OPERATORS |= {"≈": "approx", "←": "gets", "→": "to", "∞": "infty", "∘": "circ", "µ": "mu"}
-_LATEX = str.maketrans(
-    {c: f"\\{c}" for c in "&%$#_{}"}
-    | {c: f"{{{c}}}" for c in "[]*"}  # After \\ these would be read as its arguments.
-    | {c: f"$\\{name}$" for c, name in (_GREEK | _OPERATORS).items()}
-    | {c: f"$_{digit}$" for digit, c in enumerate("₀₁₂₃₄₅₆₇₈₉")}
-    | {c: f"$^{digit}$" for digit, c in enumerate("⁰¹²³⁴⁵⁶⁷⁸⁹")}
-    | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
-    | {"<": "$<$", ">": "$>$", "|": "$|$", "‖": r"$\|$", "−": "$-$", "⁻": "$^-$"}
-    | {"′": "$'$", "″": "$''$"}
-)
 
 
 class Table:
@@ -70,13 +50,11 @@ class Table:
         rule = ["---:" if right else "---" for right in self._numeric()]
         return "".join(f"| {' | '.join(row)} |\n" for row in (head, rule, *body))
 
-    def to_latex(self) -> str:
-        """A `tabular` that needs no package, without the title."""
-        cells = self._cells(lambda text: unicodedata.normalize("NFC", text).translate(_LATEX))
-        head, *body = (" & ".join(row) + r" \\" for row in cells)
-        sides = "".join("r" if right else "l" for right in self._numeric())
-        lines = [rf"\begin{{tabular}}{{{sides}}}", r"\hline", head, r"\hline", *body, r"\hline"]
-        return "\n".join([*lines, r"\end{tabular}", ""])
+    def to_latex(self, width: str | None = None) -> str:
+        """LaTeX in the style of booktabs, without the title. It fits `width`, or else the line."""
+        from allocator.latex_table import to_latex
+
+        return to_latex(self._cells(str), self._numeric(), parse_length(width) if width else None)
 
     def _repr_html_(self) -> str:
         sides = ["right" if right else "left" for right in self._numeric()]

@@ -1,5 +1,5 @@
 """The allocation diagram: memory across and to scale, time downward, a box for each lifetime."""
 
-from allocator.diagram.sheet import draw
+from allocator.diagram.document import Diagram
 
-__all__ = ["draw"]
+__all__ = ["Diagram"]

@@ -7,15 +7,17 @@ from allocator.diagram.canvas import LINE_HEIGHT, Canvas, Layer, Pen, Rect, text
 from allocator.diagram.scales import MAX_LABELS, Box
 from allocator.problem import Buffer
 from allocator.sizes import format_size
-from allocator.style import FILLS, INK
+from allocator.style import INK
 from allocator.text import printable
 
 LABEL_SIZE, SMALL_SIZE = 7.0, 6.0
 PADDING = 1.2
 OUTLINE = Pen(Layer.LINES, line=INK)
 RENAME = Pen(Layer.LINES, line=INK, width=0.8, dotted=True)
-DETAIL_COLOUR = "#444444"
+DETAIL_COLOUR = "#333333"
 
+# In greyscale these are a middle grey and nearly white.
+_SECRET_FILL, _PUBLIC_FILL = "#e9b352", "#e4f0f9"
 _DIVIDER = Pen(Layer.GUIDES, line="#00000030", width=0.4)
 _LARGE_SIZE = 9.0
 _NARROWEST_ELEMENT = 3.0
@@ -40,7 +42,7 @@ class Label(NamedTuple):
 
 
 def fill_of(secret: bool) -> str:
-    return FILLS[1] if secret else FILLS[0]
+    return _SECRET_FILL if secret else _PUBLIC_FILL
 
 
 def name_of(buffer: Buffer) -> str:
@@ -75,13 +77,15 @@ def draw_boxes(canvas: Canvas, rects: Mapping[Box, Rect]) -> None:
     for box, rect in rects.items():
         canvas.rect(rect, Pen(Layer.BOXES, fill_of(box.buffer.secret)))
         _draw_dividers(canvas, box, rect)
-        if box not in tops and box not in bottoms:
+        if box not in tops and box not in bottoms and not (box.open_top or box.open_bottom):
             canvas.rect(rect, OUTLINE)
             continue
         for x in (rect.left, rect.right):
             canvas.path([(x, rect.top), (x, rect.bottom)], OUTLINE)
-        _draw_edge(canvas, rect, rect.top, tops.get(box, []))
-        _draw_edge(canvas, rect, rect.bottom, bottoms.get(box, []))
+        if not box.open_top:
+            _draw_edge(canvas, rect, rect.top, tops.get(box, []))
+        if not box.open_bottom:
+            _draw_edge(canvas, rect, rect.bottom, bottoms.get(box, []))
         for left, right in tops.get(box, []):
             canvas.path([(left, rect.top), (right, rect.top)], RENAME)
 

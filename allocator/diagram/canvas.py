@@ -20,7 +20,7 @@ from allocator.style import INK, Picture, drawing
 Point = tuple[float, float]
 
 _POINTS_PER_INCH = 72
-_MARGIN = 5.0
+_MARGIN, PRINT_MARGIN = 5.0, 1.5
 # How far the middle of a line of text lies above its baseline, and its height, in font sizes.
 _RISE, LINE_HEIGHT = 0.33, 1.2
 
@@ -79,19 +79,34 @@ class Pen(NamedTuple):
     dotted: bool = False
 
 
+class Words(NamedTuple):
+    """One line of text, anchored on its baseline."""
+
+    x: float
+    y: float
+    text: str
+    size: float
+    align: str
+    colour: str
+    bold: bool
+    upright: bool
+
+
 class Canvas:
     """Shapes of one pen become one path: that is what keeps 20,000 boxes quick."""
 
     def __init__(self) -> None:
-        self._paths: dict[Pen, list[Sequence[Point]]] = defaultdict(list)
-        self._texts: list[dict[str, Any]] = []
+        self.paths: dict[Pen, list[Sequence[Point]]] = defaultdict(list)
+        self.texts: list[Words] = []
+        self.sides: tuple[float, float] | None = None
+        """The left and right edges of a page that does not grow sideways."""
         self._extents: list[Point] = []
 
     def path(self, points: Sequence[Point], pen: Pen) -> None:
-        self._paths[pen].append(points)
+        self.paths[pen].append(points)
 
     def rect(self, rect: Rect, pen: Pen) -> None:
-        self._paths[pen].append(rect.corners)
+        self.paths[pen].append(rect.corners)
 
     def text(
         self,
@@ -112,38 +127,51 @@ class Canvas:
             self._extents += [(x - size, y + before), (x + size, y + before - length)]
         else:
             self._extents += [(x - before, y - size / 2), (x - before + length, y + size / 2)]
-        self._texts.append(
-            {
-                "x": x + _RISE * size * upright,
-                "y": y + _RISE * size * (not upright),
-                "text": text,
-                "fontsize": size,
-                "color": colour,
-                "fontweight": "bold" if bold else "normal",
-                "ha": align,
-                "rotation": 90 * upright,
-                "rotation_mode": "anchor",
-                "parse_math": False,
-            }
-        )
+        x, y = x + _RISE * size * upright, y + _RISE * size * (not upright)
+        self.texts.append(Words(x, y, text, size, align, colour, bold, upright))
+
+    def contents(self) -> Rect:
+        """The smallest rectangle that holds all that is drawn."""
+        corners = [point for paths in self.paths.values() for path in paths for point in path]
+        points = np.array([*self._extents, *corners])
+        return Rect(*points.min(axis=0).tolist(), *points.max(axis=0).tolist())
+
+    def page(self) -> Rect:
+        left, top, right, bottom = self.contents()
+        margin = PRINT_MARGIN if self.sides else _MARGIN
+        left, right = self.sides or (left - margin, right + margin)
+        return Rect(left, top - margin, right, bottom + margin)
 
     def picture(self) -> Picture:
-        outlines = {pen: _outline(paths) for pen, paths in self._paths.items()}
-        points = np.concatenate([self._extents, *(o.vertices for o in outlines.values())])
-        (left, top), (right, bottom) = points.min(axis=0) - _MARGIN, points.max(axis=0) + _MARGIN
-        inch = _POINTS_PER_INCH
-        with drawing((right - left) / inch, (bottom - top) / inch, layout=None) as figure:
-            to_inches = Affine2D().translate(-left, -bottom).scale(1 / inch, -1 / inch)
+        page, inch = self.page(), _POINTS_PER_INCH
+        with drawing(page.width / inch, page.height / inch, layout=None) as figure:
+            to_inches = Affine2D().translate(-page.left, -page.bottom).scale(1 / inch, -1 / inch)
             transform = to_inches + figure.dpi_scale_trans
-            for pen, outline in outlines.items():
-                figure.add_artist(PathPatch(outline, transform=transform, **_style(pen)))
-            for text in self._texts:
-                figure.add_artist(Text(**text, transform=transform, zorder=Layer.TEXT))
+            for pen, paths in self.paths.items():
+                figure.add_artist(PathPatch(_outline(paths), transform=transform, **_style(pen)))
+            for words in self.texts:
+                figure.add_artist(Text(**_text(words), transform=transform, zorder=Layer.TEXT))
         return Picture(figure)
 
 
 def text_width(text: str, size: float, bold: bool = False) -> float:
     return size * sum(_advance(character, bold) for character in text)
+
+
+def wrap(text: str, size: float, width: float, bold: bool = False) -> list[str]:
+    """Lines of at most `width`. They end between words, unless one word is too long."""
+    lines = [""]
+    for word in text.split(" "):
+        joined = f"{lines[-1]} {word}" if lines[-1] else word
+        if text_width(joined, size, bold) <= width:
+            lines[-1] = joined
+            continue
+        lines += [""] * bool(lines[-1])
+        for character in word:
+            if lines[-1] and text_width(lines[-1] + character, size, bold) > width:
+                lines.append("")
+            lines[-1] += character
+    return lines
 
 
 @cache
@@ -178,4 +206,19 @@ def _style(pen: Pen) -> dict[str, Any]:
         "zorder": pen.layer,
         "snap": False,
         "clip_on": False,
+    }
+
+
+def _text(words: Words) -> dict[str, Any]:
+    return {
+        "x": words.x,
+        "y": words.y,
+        "text": words.text,
+        "fontsize": words.size,
+        "color": words.colour,
+        "fontweight": "bold" if words.bold else "normal",
+        "ha": words.align,
+        "rotation": 90 * words.upright,
+        "rotation_mode": "anchor",
+        "parse_math": False,
     }

@@ -32,6 +32,15 @@ class Box:
     upper: int
     start: int
     stop: int
+    open_top: bool = False
+    open_bottom: bool = False
+    """Whether it goes on past the lines that are shown."""
+
+    def within(self, lower: int, upper: int) -> "Box":
+        """Its part between those moments."""
+        moments = max(self.lower, lower), min(self.upper, upper)
+        cut = self.lower < lower, upper < self.upper
+        return Box(self.buffer, *moments, self.start, self.stop, *cut)
 
     def rect(self, across: Callable[[int], float], down: Scale) -> Rect:
         return Rect(across(self.start), down[self.lower], across(self.stop), down[self.upper])
@@ -80,16 +89,28 @@ def stretch(edges: Sequence[int], gaps: Sequence[float], needs: Iterable[Need]) 
     return scale
 
 
-def time_scale(boxes: Sequence[Box], steps: Sequence[Step]) -> tuple[Scale, bool]:
-    """Room for each step and each label, and whether moments are to scale as well."""
-    spans = [(item.lower, item.upper) for items in (boxes, steps) for item in items] or [(0, 1)]
+def program_scale(
+    boxes: Sequence[Box], steps: Sequence[Step], heights: Sequence[float], row: float
+) -> Scale:
+    """Room for each step, of its height, and for a label in each box."""
+    spans = [(item.lower, item.upper) for items in (boxes, steps) for item in items]
+    edges = sorted({edge for span in spans for edge in span})
+    needs = [(step.lower, step.upper, height) for step, height in zip(steps, heights, strict=True)]
+    count = len(edges) - 1
+    if len(boxes) > MAX_LABELS:
+        return stretch(edges, [min(_CROWDED_HEIGHT / count, row / 2)] * count, needs)
+    needs += [(box.lower, box.upper, min(_LOWEST_BOX, row)) for box in boxes]
+    return stretch(edges, [row / 2] * count, needs)
+
+
+def moment_scale(boxes: Sequence[Box]) -> tuple[Scale, bool]:
+    """Room for each label, and whether moments are to scale as well."""
+    spans = [(box.lower, box.upper) for box in boxes] or [(0, 1)]
     edges = sorted({edge for span in spans for edge in span})
     count = len(edges) - 1
     if len(boxes) > MAX_LABELS:
-        return stretch(edges, [_CROWDED_HEIGHT / count] * count, _rows(steps)), False
+        return stretch(edges, [_CROWDED_HEIGHT / count] * count, []), False
     needs = [(box.lower, box.upper, _LOWEST_BOX) for box in boxes]
-    if steps:
-        return stretch(edges, [ROW / 2] * count, [*needs, *_rows(steps)]), False
     unit = min(_PLAIN_HEIGHT, 3 * ROW * count) / (edges[-1] - edges[0])
     if all(unit * (upper - lower) >= _LOWEST_BOX for lower, upper in spans):
         return {edge: unit * (edge - edges[0]) for edge in edges}, True
@@ -106,7 +127,3 @@ def spaced(scale: Scale, distance: float) -> Scale:
         if position - last >= distance:
             kept[edge] = last = position
     return kept
-
-
-def _rows(steps: Sequence[Step]) -> list[Need]:
-    return [(step.lower, step.upper, ROW) for step in steps]

@@ -1,155 +1,192 @@
-"""The whole diagram. Its origin is the top left corner of the arena."""
+"""One page of a diagram. Its origin is the top left corner of the arena."""
 
-import math
 from bisect import bisect_right
-from collections.abc import Mapping, Sequence
-from itertools import accumulate
+from dataclasses import dataclass
+from functools import cached_property
 
-from allocator.diagram.boxes import (
-    LABEL_SIZE,
-    OUTLINE,
-    RENAME,
-    SMALL_SIZE,
-    Label,
-    draw_boxes,
-    draw_label,
-    fill_of,
-    label_inside,
-    name_of,
-    shorten,
-)
-from allocator.diagram.callouts import draw_callouts, hemmed_in
-from allocator.diagram.canvas import Canvas, Layer, Pen, Rect, text_width
-from allocator.diagram.program import draw_program, program_width
-from allocator.diagram.scales import (
-    MAX_LABELS,
-    Box,
-    Region,
-    Scale,
-    boxes_of,
-    regions_of,
-    spaced,
-    time_scale,
-)
-from allocator.diagram.strip import draw_strip, make_strip
+from allocator.diagram import legend
+from allocator.diagram.boxes import LABEL_SIZE, SMALL_SIZE, shorten
+from allocator.diagram.canvas import PRINT_MARGIN, Canvas, Layer, Pen, Rect, text_width, wrap
+from allocator.diagram.program import Listing
+from allocator.diagram.scales import Box, Region, Scale, boxes_of, regions_of, spaced
+from allocator.diagram.variables import Drawn, unnamed_note
 from allocator.layout import step_at
 from allocator.placement import peak
 from allocator.problem import Placement, Problem
 from allocator.sizes import format_size
-from allocator.style import ACCENT, GREY, Picture
+from allocator.style import ACCENT, GREY
 
-_WIDTH_WITH_PROGRAM, _WIDTH_ALONE, _MAX_WIDTH = 270.0, 400.0, 1400.0
-_WIDTH_PER_BOX = 16.0
-_SHARE_OF_NAMES, _MAX_AREA = 0.07, 5e6
-_GAP = 8.0
-_STRIP_GAP, _OVERHANG = 20.0, 13.0
-_CALLOUT_MARGIN = 90.0
-_LABELS_IN_A_CROWD = 150
+_GAP, _POINTER, _OVERHANG = 6.0, 5.0, 13.0
+_TITLE_SIZE, _TITLE_LEADING = 8.5, 10.5
+_ABOVE_LEGEND, _LEAST_LEGEND = 16.0, 260.0
 _STRIPE = Pen(Layer.STRIPES, fill="#f4f4f4")
 _AXIS = Pen(Layer.LINES, line=GREY)
 _FRAME = Pen(Layer.FRAME, line="#bbbbbb", width=0.4)
-_PEAK = Pen(Layer.PEAK, fill="#fbe3d8")
-_PEAK_EDGE = Pen(Layer.GUIDES, line=ACCENT, width=0.4)
 
 
-def draw(problem: Problem, placement: Placement, title: str) -> Picture:
-    """The diagram of a placement."""
-    canvas = Canvas()
-    regions = regions_of(problem, placement)
-    boxes = boxes_of(problem, placement, regions)
-    down, to_scale = time_scale(boxes, problem.steps)
-    width = _arena_width(problem, boxes)
-    zoom = 1 if problem.steps else _zoom(boxes, width * max(down.values()))
-    down = {moment: zoom * y for moment, y in down.items()}
-    arena = Rect(0, 0, zoom * width, max(down.values()))
-    unit = arena.width / (regions[-1].stop if regions else 1)
-    rects = {box: box.rect(lambda address: unit * address, down) for box in boxes}
+class Subject:
+    """What all the pages of a diagram share."""
 
-    for region in regions:
-        _draw_memory_axis(canvas, region, unit, arena.height)
-    left = _draw_time(canvas, problem, down, to_scale)
-    right, notes = _draw_variables(canvas, rects, regions, arena)
-    for step in problem.steps[1::2]:
-        canvas.rect(Rect(left, down[step.lower], right, down[step.upper]), _STRIPE)
-    if boxes:
-        _draw_peak(canvas, problem, down, left, right)
-    _draw_title(
-        canvas, title, placement, left, -34 if problem.memories or not problem.steps else -26
-    )
-    _draw_legend(canvas, problem, notes, left, arena.bottom + 24)
-    return canvas.picture()
+    def __init__(self, problem: Problem, placement: Placement, title: str) -> None:
+        self.problem, self.placement, self.title = problem, placement, shorten(title, 60)
+        self.regions = regions_of(problem, placement)
+        self.boxes = boxes_of(problem, placement, self.regions)
+        self.peak_moment, self.peak_bytes, _ = peak(problem)
+        self.peak_step = step_at(problem, self.peak_moment)
 
 
-def _arena_width(problem: Problem, boxes: Sequence[Box]) -> float:
-    changes = sorted([(box.lower, 1) for box in boxes] + [(box.upper, -1) for box in boxes])
-    most_alive = max(accumulate(change for _, change in changes), default=0)
-    least = _WIDTH_WITH_PROGRAM if problem.steps else _WIDTH_ALONE
-    # A few dozen variables must fit a page. With hundreds, the reader will zoom.
-    crowding = min(len(boxes) / 200, 1.5) if len(boxes) > 100 else 0
-    return min(max(least * max(crowding, 1), _WIDTH_PER_BOX * crowding * most_alive), _MAX_WIDTH)
+@dataclass
+class Sheet:
+    """The moments of `down`, beside the steps numbered `shown`, or beside an axis of moments."""
+
+    subject: Subject
+    down: Scale
+    width: float | None = None
+    """Of a printed page. Any other grows."""
+    listing: Listing | None = None
+    shown: range = range(0)
+    to_scale: bool = False
+    page: str = ""
+
+    @cached_property
+    def boxes(self) -> list[Box]:
+        lower, upper = min(self.down), max(self.down)
+        inside = (box for box in self.subject.boxes if box.lower < upper and lower < box.upper)
+        return [box.within(lower, upper) for box in inside]
+
+    def most_height(self) -> float:
+        """A bound on the height of the printed page, which is known before it is drawn."""
+        assert self.width
+        width = self.width - 2 * PRINT_MARGIN
+        notes = [*legend.strip_marks(hatched=True), unnamed_note(len(self.boxes))]
+        below = _ABOVE_LEGEND + legend.height_of(self._legend(notes), width)
+        above = self._axes_height(strip=True) + _TITLE_LEADING * len(self._title(width))
+        return above + max(self.down.values()) + below + 2 * PRINT_MARGIN
+
+    @property
+    def room(self) -> float:
+        """What a printed page has for the boxes, beside its program or its moments."""
+        assert self.width
+        return self.width - 2 * PRINT_MARGIN - self._time_width - _POINTER
+
+    def frame(self, drawn: Drawn) -> Canvas:
+        """Draw all else around the boxes."""
+        left, regions = -self._time_width, self.subject.regions
+        width = max(drawn.right - left, _LEAST_LEGEND)
+        if self.width:
+            width, drawn.right = self.width - 2 * PRINT_MARGIN, self.room
+            drawn.canvas.sides = left - PRINT_MARGIN, left - PRINT_MARGIN + self.width
+        canvas = drawn.canvas
+        for region in regions:
+            self._draw_memory_axis(drawn, region)
+        if self.listing:
+            self.listing.draw(canvas, self.shown, left, self.down)
+        else:
+            self._draw_moments(canvas, left)
+        for step in (self.subject.problem.steps[n] for n in self.shown if n % 2):
+            top, bottom = self.down[step.lower], self.down[step.upper]
+            canvas.rect(Rect(left, top, drawn.right, bottom), _STRIPE)
+        self._draw_peak(canvas, left, drawn.right)
+        self._draw_title(canvas, left, width, -self._axes_height(strip=bool(drawn.notes)))
+        notes = drawn.notes + [unnamed_note(drawn.unnamed)] * bool(drawn.unnamed)
+        top = drawn.arena.bottom + _ABOVE_LEGEND - 8 * (not drawn.notes)
+        legend.draw_legend(canvas, self._legend(notes), left, top, width)
+        return canvas
+
+    def _legend(self, notes: list[legend.Entry]) -> list[list[legend.Entry]]:
+        subject = self.subject
+        step, size = subject.peak_step, format_size(subject.peak_bytes)
+        when = f"moment {subject.peak_moment:,}" if step is None else f"line {step + 1}"
+        marks = legend.marks(subject.problem, f"peak: {size} alive at {when}" * bool(self.boxes))
+        buffers = (box.buffer for box in self.boxes)
+        return [marks + notes, *legend.symbols(subject.problem, buffers, self.shown)]
+
+    def _axes_height(self, *, strip: bool) -> float:
+        """The strip's offsets stand upright above it."""
+        offsets = 7 + text_width(f"{self.subject.placement.arena_bytes:,}", SMALL_SIZE)
+        return max(25 if self.subject.problem.memories else 15, offsets * strip)
+
+    @cached_property
+    def _time_width(self) -> float:
+        if self.listing:
+            return max(self.listing.widths) + _GAP
+        ends = (moment for box in self.subject.boxes for moment in (box.lower, box.upper))
+        longest = max((f"{moment:,}" for moment in ends), key=len, default="0")
+        return 17 + text_width(longest, SMALL_SIZE)
+
+    def _draw_moments(self, canvas: Canvas, left: float) -> None:
+        canvas.path([(-2, 0), (-2, max(self.down.values()))], _AXIS)
+        for moment, y in spaced(self.down, max(9, max(self.down.values()) / 80)).items():
+            canvas.path([(-2, y), (-4.5, y)], _AXIS)
+            canvas.text(-6, y, f"{moment:,}", SMALL_SIZE, align="right", colour=GREY)
+        name = "moment" if self.to_scale else "moment (not to scale)"
+        canvas.text(left + 6, 0, name, SMALL_SIZE, align="right", colour=GREY, upright=True)
+
+    def _draw_memory_axis(self, drawn: Drawn, region: Region) -> None:
+        canvas, unit = drawn.canvas, drawn.arena.width / self.subject.regions[-1].stop
+        size, left, right = region.stop - region.start, unit * region.start, unit * region.stop
+        canvas.rect(Rect(left, 0, right, drawn.arena.height), _FRAME)
+        canvas.path([(left, -2), (right, -2), (right, -5.5)], _AXIS)
+        total = format_size(size)
+        width = text_width(total, SMALL_SIZE, bold=True)
+        end = right + min(width / 2, _POINTER - 1 if self.width else _OVERHANG)
+        canvas.text(end, -10, total, SMALL_SIZE, align="right", bold=True)
+        if region.name:
+            name, middle = shorten(region.name, 24), (left + right) / 2
+            if self.width:
+                middle = min(middle, drawn.right - text_width(name, LABEL_SIZE) / 2)
+            canvas.text(middle, -20, name, LABEL_SIZE)
+        step = 1 << int(28 / unit).bit_length()
+        for offset in range(0, size, step):
+            x, text = left + unit * offset, _round_size(offset, step)
+            canvas.path([(x, -2), (x, -4.5)], _AXIS)
+            if x + text_width(text, SMALL_SIZE) / 2 + 3 < end - width:
+                canvas.text(x, -10, text, SMALL_SIZE, colour=GREY)
+
+    def _draw_peak(self, canvas: Canvas, left: float, right: float) -> None:
+        subject, edges = self.subject, list(self.down)
+        moment = subject.peak_moment
+        if not subject.boxes or not edges[0] <= moment < edges[-1]:
+            return
+        if subject.peak_step is None:
+            left, lower, upper = 0, moment, edges[bisect_right(edges, moment)]
+        else:
+            step = subject.problem.steps[subject.peak_step]
+            lower, upper = step.lower, step.upper
+        band = Rect(left, self.down[lower], right, self.down[upper])
+        legend.draw_peak_band(canvas, band)
+        if not self.width:
+            x, y, size = right + 7, band.centre[1], format_size(subject.peak_bytes)
+            canvas.text(x, y, "peak", LABEL_SIZE, align="left", colour=ACCENT, bold=True)
+            canvas.text(x, y + 8, size, SMALL_SIZE, align="left", colour=ACCENT)
+
+    def _title(self, width: float) -> list[tuple[str, str]]:
+        """Lines with a bold part and a plain part."""
+        placement = self.subject.placement
+        bound = format_size(placement.lower_bound_bytes)
+        verdict = "optimal" if placement.optimal else f"lower bound {bound}"
+        facts = f"arena {format_size(placement.arena_bytes)}, {verdict}"
+        if len(self.shown) < len(self.subject.problem.steps):
+            count = len(self.subject.problem.steps)
+            facts += f"; lines {self.shown.start + 1}–{self.shown.stop} of {count}"
+        facts += f"; {self.page}" * bool(self.page)
+        *names, last = wrap(self.subject.title, _TITLE_SIZE, width, bold=True)
+        lines = [(name, "") for name in names]
+        if _after(last) + text_width(facts, LABEL_SIZE) <= width:
+            return [*lines, (last, facts)]
+        return [*lines, (last, ""), *(("", line) for line in wrap(facts, LABEL_SIZE, width))]
+
+    def _draw_title(self, canvas: Canvas, left: float, width: float, bottom: float) -> None:
+        for number, (name, facts) in enumerate(reversed(self._title(width))):
+            y = bottom - _TITLE_LEADING * (number + 0.5)
+            if name:
+                canvas.text(left, y, name, _TITLE_SIZE, align="left", bold=True)
+            if facts:
+                canvas.text(left + _after(name), y + 0.5, facts, LABEL_SIZE, align="left")
 
 
-def _zoom(boxes: Sequence[Box], area: float) -> float:
-    """How much larger the page must be, if names are many or long, for them to leave it clear."""
-    if len(boxes) > MAX_LABELS:
-        return 1
-    names = sum(math.prod(Label(name_of(box.buffer), SMALL_SIZE).extent) for box in boxes)
-    return math.sqrt(max(min(names / _SHARE_OF_NAMES, _MAX_AREA) / area, 1))
-
-
-def _draw_variables(
-    canvas: Canvas, rects: Mapping[Box, Rect], regions: Sequence[Region], arena: Rect
-) -> tuple[float, list[str]]:
-    """Label each box inside if it can, and otherwise by a leader or in the magnified strip.
-
-    Returns the right edge of it all, and notes for the legend.
-    """
-    draw_boxes(canvas, rects)
-    labels = {box: label for box, rect in rects.items() if (label := label_inside(box, rect))}
-    if len(rects) > MAX_LABELS:
-        largest = sorted(labels, key=lambda box: box.start - box.stop)[:_LABELS_IN_A_CROWD]
-        for box in largest:
-            draw_label(canvas, box, rects[box], labels[box])
-        return arena.right, [_unnamed(len(rects) - len(largest))]
-
-    rooms = [draw_label(canvas, box, rects[box], label) for box, label in labels.items()]
-    rest = {box: rect for box, rect in rects.items() if box not in labels}
-    strip = make_strip(rects, hemmed_in(rest, arena, rects.values()))
-    right, notes = arena.right, []
-    if strip:
-        left = arena.right + _STRIP_GAP
-        for box in draw_strip(canvas, strip, left, rects, regions, arena.height):
-            rest.pop(box, None)
-        right = left + strip.width
-        grey = "; grey is part of a larger variable" if strip.cuts(rects) else ""
-        notes.append(f"On the right, the bracketed bytes are magnified{grey}.")
-    area = arena if strip else arena._replace(right=arena.right + _CALLOUT_MARGIN)
-    callouts = draw_callouts(canvas, area, rest, rects.values(), rooms)
-    if len(callouts) < len(rest):
-        notes.append(_unnamed(len(rest) - len(callouts)))
-    return max([right, *(room.right for room in callouts)]), notes
-
-
-def _unnamed(count: int) -> str:
-    return f"No room for the names of {count:,} of the boxes; lifetimes.csv lists them all."
-
-
-def _draw_memory_axis(canvas: Canvas, region: Region, unit: float, height: float) -> None:
-    size, left, right = region.stop - region.start, unit * region.start, unit * region.stop
-    canvas.rect(Rect(left, 0, right, height), _FRAME)
-    canvas.path([(left, -2), (right, -2), (right, -5.5)], _AXIS)
-    total = format_size(size)
-    width = text_width(total, SMALL_SIZE, bold=True)
-    end = right + min(width / 2, _OVERHANG)
-    canvas.text(end, -10, total, SMALL_SIZE, align="right", bold=True)
-    if region.name:
-        canvas.text((left + right) / 2, -20, shorten(region.name, 24), LABEL_SIZE)
-    step = 1 << int(32 / unit).bit_length()
-    for offset in range(0, size, step):
-        x, text = left + unit * offset, _round_size(offset, step)
-        canvas.path([(x, -2), (x, -4.5)], _AXIS)
-        if x + text_width(text, SMALL_SIZE) / 2 + 3 < end - width:
-            canvas.text(x, -10, text, SMALL_SIZE, colour=GREY)
+def _after(name: str) -> float:
+    return text_width(name, _TITLE_SIZE, bold=True) + 8 * bool(name)
 
 
 def _round_size(size: int, step: int) -> str:
@@ -157,62 +194,3 @@ def _round_size(size: int, step: int) -> str:
         if size and step >> shift:
             return f"{size >> shift} {name}"
     return f"{size:,}"
-
-
-def _draw_time(canvas: Canvas, problem: Problem, down: Scale, to_scale: bool) -> float:
-    """Draw the program, or else an axis of moments, and return its left edge."""
-    if problem.steps:
-        left = -program_width(problem) - _GAP
-        draw_program(canvas, problem, left, down)
-        return left
-    height = max(down.values())
-    ticks = spaced(down, max(9, height / 80))
-    canvas.path([(-2, 0), (-2, height)], _AXIS)
-    for moment, y in ticks.items():
-        canvas.path([(-2, y), (-4.5, y)], _AXIS)
-        canvas.text(-6, y, f"{moment:,}", SMALL_SIZE, align="right", colour=GREY)
-    left = -12 - max(text_width(f"{moment:,}", SMALL_SIZE) for moment in ticks)
-    name = "moment" if to_scale else "moment (not to scale)"
-    canvas.text(left, 0, name, SMALL_SIZE, align="right", colour=GREY, upright=True)
-    return left - 4
-
-
-def _draw_peak(canvas: Canvas, problem: Problem, down: Scale, left: float, right: float) -> None:
-    moment, load, _ = peak(problem)
-    edges = list(down)
-    top, bottom = down[moment], down[edges[bisect_right(edges, moment)]]
-    if (number := step_at(problem, moment)) is None:
-        left = 0
-    else:
-        top, bottom = down[problem.steps[number].lower], down[problem.steps[number].upper]
-    canvas.rect(Rect(left, top, right, bottom), _PEAK)
-    for y in (top, bottom):
-        canvas.path([(left, y), (right, y)], _PEAK_EDGE)
-    x, y = right + 2, (top + bottom) / 2
-    canvas.path([(x, y), (x + 5, y - 3), (x + 5, y + 3), (x, y)], Pen(Layer.LINES, fill=ACCENT))
-    canvas.text(x + 7, y, "peak", LABEL_SIZE, align="left", colour=ACCENT, bold=True)
-    canvas.text(x + 7, y + 8, format_size(load), SMALL_SIZE, align="left", colour=ACCENT)
-
-
-def _draw_title(canvas: Canvas, title: str, placement: Placement, left: float, y: float) -> None:
-    bound = format_size(placement.lower_bound_bytes)
-    verdict = "optimal" if placement.optimal else f"lower bound {bound}"
-    name = shorten(title, 60)
-    canvas.text(left, y, name, 9, align="left", bold=True)
-    x = left + text_width(name, 9, bold=True) + _GAP
-    facts = f"arena {format_size(placement.arena_bytes)}, {verdict}"
-    canvas.text(x, y + 0.66, facts, LABEL_SIZE, align="left")
-
-
-def _draw_legend(canvas: Canvas, problem: Problem, notes: list[str], x: float, y: float) -> None:
-    for number, note in enumerate(notes):
-        canvas.text(x, y + 9 * number, note, SMALL_SIZE, align="left", colour=GREY)
-    y += 10 * len(notes)
-    if any(buffer.secret for buffer in problem.buffers):
-        for secret, text in ((True, "secret"), (False, "public")):
-            canvas.rect(Rect(x, y - 3, x + 12, y + 3), OUTLINE._replace(fill=fill_of(secret)))
-            canvas.text(x + 15, y, text, SMALL_SIZE, align="left")
-            x += 45
-    if any(buffer.renames for buffer in problem.buffers):
-        canvas.path([(x, y), (x + 12, y)], RENAME)
-        canvas.text(x + 15, y, "renamed: changed in place", SMALL_SIZE, align="left")

@@ -1,5 +1,6 @@
 """The magnified strip: the bytes of the small variables again, widened until their names fit."""
 
+import math
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -18,13 +19,13 @@ from allocator.diagram.canvas import Canvas, Layer, Pen, Rect
 from allocator.diagram.scales import Box, Region, Scale, spaced, stretch
 from allocator.style import GREY
 
-_MAX_WIDTH = 260.0
 _SMALL = (16.0, 7.5, 2.5)
 """Widths below which a box may count as small. The first that gives a narrow strip is used."""
-_BREAK, _LEAST_GAP, _KEY_ROOM = 6.0, 1.0, 8.0
+_BREAK, _LEAST_GAP, _KEY_ROOM = 6.0, 1.0, 11.0
 _KEYS = "①②③④⑤⑥⑦⑧⑨⑩"
 _ROUND_OFF = 0.1
-_OTHER = Pen(Layer.BOXES, fill="#d8d8d8")
+_HATCH = Pen(Layer.FRAME, line="#999999", width=0.3)
+_HATCH_PITCH = 3.0
 _MARK = Pen(Layer.LINES, line=GREY)
 
 
@@ -39,13 +40,17 @@ class Strip:
     def width(self) -> float:
         return max(self.across.values())
 
+    def widened(self, width: float) -> "Strip":
+        scaled = {edge: x * width / self.width for edge, x in self.across.items()}
+        return Strip(self.boxes, self.windows, scaled)
+
     def cuts(self, boxes: Iterable[Box]) -> bool:
         """Whether one of `boxes` lies partly inside a window."""
         others = set(boxes) - set(self.boxes)
         return any(box.start < b and a < box.stop for box in others for a, b in self.windows)
 
 
-def make_strip(rects: Mapping[Box, Rect], unlabelled: Sequence[Box]) -> Strip | None:
+def make_strip(rects: Mapping[Box, Rect], unlabelled: Sequence[Box], widest: float) -> Strip | None:
     """A strip for the narrowest of the boxes without a label, unless it would be too wide."""
     for limit in _SMALL:
         small = [box for box in unlabelled if rects[box].width < limit]
@@ -58,7 +63,7 @@ def make_strip(rects: Mapping[Box, Rect], unlabelled: Sequence[Box]) -> Strip | 
         gaps = [_BREAK if edge in stops else _LEAST_GAP for edge in edges[:-1]]
         needs = [(box.start, box.stop, _room(box, rects[box].height)) for box in inside]
         strip = Strip(inside, windows, stretch(edges, gaps, needs))
-        if strip.width <= _MAX_WIDTH:
+        if strip.width <= widest:
             return strip
     return None
 
@@ -110,7 +115,7 @@ def _room(box: Box, height: float) -> float:
 
 
 def _draw_others(canvas: Canvas, strip: Strip, across: Scale, others: Mapping[Box, Rect]) -> None:
-    """Shade what larger variables hold of the strip's bytes."""
+    """Hatch what larger variables hold of the strip's bytes."""
     edges = list(across)
     for box, rect in others.items():
         for start, stop in strip.windows:
@@ -118,17 +123,26 @@ def _draw_others(canvas: Canvas, strip: Strip, across: Scale, others: Mapping[Bo
             last = bisect_right(edges, min(stop, box.stop)) - 1
             if first < last:
                 left, right = across[edges[first]], across[edges[last]]
-                canvas.rect(rect._replace(left=left, right=right), _OTHER)
+                draw_hatch(canvas, rect._replace(left=left, right=right))
+
+
+def draw_hatch(canvas: Canvas, rect: Rect) -> None:
+    """Lines of x + y = constant, so that those of two neighbours join."""
+    first = math.floor((rect.left + rect.top) / _HATCH_PITCH) + 1
+    for number in range(first, math.ceil((rect.right + rect.bottom) / _HATCH_PITCH)):
+        total = number * _HATCH_PITCH
+        left, right = max(rect.left, total - rect.bottom), min(rect.right, total - rect.top)
+        canvas.path([(left, total - left), (right, total - right)], _HATCH)
 
 
 def _draw_offsets(canvas: Canvas, strip: Strip, across: Scale, regions: Sequence[Region]) -> None:
     for start, stop in strip.windows:
         canvas.path([(across[start], -2), (across[stop], -2)], _MARK)
     starts = {box.start for box in strip.boxes} | {strip.windows[-1][1]}
-    for edge, x in spaced({e: x for e, x in across.items() if e in starts}, 7).items():
+    for edge, x in spaced({e: x for e, x in across.items() if e in starts}, 7.5).items():
         base = max(region.start for region in regions if region.start <= edge)
         canvas.path([(x, -2), (x, -4.5)], _MARK)
-        canvas.text(x, -6, f"{edge - base:,}", 5.5, align="left", colour=GREY, upright=True)
+        canvas.text(x, -6, f"{edge - base:,}", SMALL_SIZE, align="left", colour=GREY, upright=True)
 
 
 def _draw_keys(
@@ -148,4 +162,4 @@ def _draw_keys(
         for scale in (true, across):
             left, right = scale[start], scale[stop]
             canvas.path([(left, top), (left, bottom), (right, bottom), (right, top)], _MARK)
-            canvas.text((left + right) / 2, bottom + 5.5, key, LABEL_SIZE, colour=GREY)
+            canvas.text((left + right) / 2, bottom + 5, key, LABEL_SIZE, colour=GREY)

@@ -10,7 +10,7 @@ from typing import Any
 import msgspec
 
 from allocator.errors import InputError
-from allocator.problem import Buffer, Placement, Problem
+from allocator.problem import Buffer, Placement, Problem, Profile
 from allocator.text import read_text
 
 FORMAT_VERSION = 1
@@ -20,7 +20,9 @@ _DEFAULTS = {field.name: field.default for field in fields(Buffer)}
 _encode = json.JSONEncoder(ensure_ascii=False).encode
 
 
-def to_json(problem: Problem, placement: Placement, about: Mapping[str, Any]) -> str:
+def to_json(
+    problem: Problem, placement: Placement, about: Mapping[str, Any], profile: Profile
+) -> str:
     """The text of plan.json, with a line for each buffer and step, so that plans diff well."""
     described = _plain(problem)
     described["buffers"] = [
@@ -33,11 +35,12 @@ def to_json(problem: Problem, placement: Placement, about: Mapping[str, Any]) ->
         "optimal": bool(placement.optimal),
         **_plain(placement),
         "problem": described,
+        "profile": _plain(profile),
     }
     return _format(document | {"sha256": _digest(document)}, 0) + "\n"
 
 
-def read_json(path: str | os.PathLike[str]) -> tuple[Problem, Placement, dict[str, Any]]:
+def read_json(path: str | os.PathLike[str]) -> tuple[Problem, Placement, dict[str, Any], Profile]:
     """The arguments of `to_json`, from a file that is as it wrote it."""
     name = repr(os.fspath(path))
     text = read_text(path, max_bytes=_MAX_BYTES)
@@ -54,6 +57,7 @@ def read_json(path: str | os.PathLike[str]) -> tuple[Problem, Placement, dict[st
             msgspec.convert(document.get("problem"), Problem),
             msgspec.convert(document, Placement),
             msgspec.convert(document.get("about"), dict[str, Any]),
+            msgspec.convert(document.get("profile", {}), Profile),
         )
     except InputError:
         raise

@@ -18,14 +18,23 @@ def lifetimes(program: Program) -> Problem:
     for moment, mask in enumerate(liveness.moments()):
         for n in members(mask):
             alive[n].append(moment)
+
+    def ids(mask: int) -> tuple[str, ...]:
+        return tuple(variables[n].id for n in members(mask))
+
     steps = [
         Step(
             _line_text(program, line),
             2 * number,
             2 * number + 2,
             line.depth,
-            tuple(variables[n].id for n in members(line.reads | line.writes)),
+            ids(line.reads | line.writes),
             line.retries,
+            reads=ids(line.reads),
+            writes=ids(line.writes),
+            starts=ids(line.kills),
+            successors=tuple(line.successors),
+            source=str(line.node.source) if isinstance(line.node, Call | Declare) else "",
         )
         for number, line in enumerate(lines)
     ]
@@ -34,11 +43,15 @@ def lifetimes(program: Program) -> Problem:
         for number, line in enumerate(lines)
         if isinstance(line.node, Loop)
     ]
-    buffers = [_buffer(program, *pair) for pair in zip(variables, alive, strict=True)]
+    sources = {id: step.source for step in reversed(steps) for id in step.writes}
+    buffers = [
+        _buffer(program, variable, moments, sources.get(variable.id, ""))
+        for variable, moments in zip(variables, alive, strict=True)
+    ]
     return Problem(tuple(buffers), program.name, tuple(steps), tuple(repeats))
 
 
-def _buffer(program: Program, variable: Variable, moments: list[int]) -> Buffer:
+def _buffer(program: Program, variable: Variable, moments: list[int], source: str) -> Buffer:
     storage = variable.format
     return Buffer(
         variable.id,
@@ -53,6 +66,7 @@ def _buffer(program: Program, variable: Variable, moments: list[int]) -> Buffer:
         storage=storage.name,
         c_type=storage.c_type,
         count=storage.count if isinstance(storage, Array) else 1,
+        source=source,
     )
 
 

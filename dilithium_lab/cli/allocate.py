@@ -12,7 +12,7 @@ from allocator.problem import Memory
 from allocator.sizes import parse_size
 from dilithium_lab.cli._shared import (
     SIZE,
-    format_option,
+    diagram_options,
     json_option,
     out_option,
     print_json,
@@ -76,7 +76,7 @@ def _memories(
 @click.option("--repack", is_flag=True, help="Ignore the file's offsets, and place every row.")
 @click.option("--prefix", metavar="NAME", help="Start the names in arena.h with this.")
 @out_option
-@format_option
+@diagram_options
 @json_option
 def command(
     file: Path,
@@ -89,6 +89,9 @@ def command(
     prefix: str | None,
     out: Path | None,
     formats: tuple[str, ...],
+    width: str | None,
+    height: str | None,
+    lines: str | None,
     as_json: bool,
 ) -> None:
     """Place the buffers of a CSV file in one arena, or check a layout.
@@ -102,7 +105,7 @@ def command(
     \b
     Example:
       dilithium-lab allocate buffers.csv --capacity 64KiB --out build/
-      dilithium-lab allocate build/plan.json --out figure/ --format pdf
+      dilithium-lab allocate build/plan.json --out figure/ --width 13.4cm --format pdf,tikz
     """
     from allocator.placement import DEFAULT_TIME_LIMIT
     from allocator.plan import allocate
@@ -126,7 +129,8 @@ def command(
             note=lambda text: click.echo(f"note: {text}", err=True),
         )
     if out is not None:
-        print_written(plan.save(out, formats, prefix=prefix))
+        paths = plan.write(out, formats, prefix=prefix, width=width, height=height, lines=lines)
+        print_written(paths)
     if as_json:
         print_json(plan.summary())
     else:

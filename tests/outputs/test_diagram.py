@@ -1,14 +1,12 @@
 import re
 from collections import Counter
 from dataclasses import replace
-from xml.etree import ElementTree
 
-import numpy as np
 import pytest
-from matplotlib.backends.backend_agg import RendererAgg
 from matplotlib.colors import to_hex
 from matplotlib.patches import PathPatch
 from matplotlib.text import Text
+from outputs.looking import faults, words
 from outputs.samples import awkward, scattered, signer
 
 import dilithium_lab as lab
@@ -19,25 +17,6 @@ from allocator.problem import Buffer, Gap, Memory, Problem
 
 def diagram(problem):
     return allocate(problem, method="first-fit").diagram()
-
-
-def words(picture):
-    svg = ElementTree.fromstring(picture.render("svg"))
-    return [text.text for text in svg.iter("{http://www.w3.org/2000/svg}text")]
-
-
-def faults(picture):
-    """Labels that leave the page or lie on another, by matplotlib's own measure."""
-    figure = picture.figure
-    figure.set_dpi(288)
-    renderer = RendererAgg(1, 1, figure.dpi)
-    texts = figure.findobj(Text)
-    extents = [text.get_window_extent(renderer).padded(-2).extents for text in texts]
-    left, bottom, right, top = np.array(extents).T
-    clipped = (left < 0) | (bottom < 0) | (right > figure.bbox.x1) | (top > figure.bbox.y1)
-    meets = (left[:, None] < right) & (bottom[:, None] < top)
-    pairs = np.argwhere(np.triu(meets & meets.T, 1))
-    return [texts[i] for i in np.flatnonzero(clipped)] + [(texts[i], texts[j]) for i, j in pairs]
 
 
 def banked():

@@ -93,7 +93,7 @@ def test_a_right_digest_does_not_get_a_wrong_plan_past_the_checks(plan, tmp_path
         (replace(first, size="64"), plan.placement, "Expected `int`"),
         (replace(first, alignment=0), plan.placement, "alignment"),
     ]:
-        text = to_json(replace(plan.problem, buffers=(buffer, *rest)), placement, {})
+        text = to_json(replace(plan.problem, buffers=(buffer, *rest)), placement, {}, plan.profile)
         (tmp_path / "plan.json").write_text(text, encoding="utf-8")
         with pytest.raises(InputError, match=cause):
             Plan.load(tmp_path)
