@@ -1,6 +1,7 @@
 """`dilithium-lab vectors steps`."""
 
 import os
+from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -11,6 +12,7 @@ from dilithium_lab.cli._choices import plan_options
 from dilithium_lab.cli._shared import json_option, print_json
 
 if TYPE_CHECKING:
+    from dilithium_lab.reading import Key
     from dilithium_lab.spec.parameters import Parameters
     from dilithium_lab.vectors.report import Report
     from dilithium_lab.vectors.values import Steps
@@ -49,10 +51,10 @@ prefix_option = click.option(
 @click.argument("operation", metavar="OP")
 @click.option("--key", "--seed", metavar="DATA", help="A seed or key.  [default: a seed of zeros]")
 @click.option("--message", metavar="TEXT", help="[default: empty]")
-@click.option("--message-hex", metavar="HEX")
-@click.option("--message-file", metavar="FILE")
+@click.option("--message-hex", metavar="DATA", help="The message, in any form of DATA.")
+@click.option("--message-file", metavar="FILE", help="The message is this file, byte for byte.")
 @click.option("--context", metavar="TEXT", help="[default: empty]")
-@click.option("--context-hex", metavar="HEX")
+@click.option("--context-hex", metavar="DATA")
 @click.option("--prehash", metavar="HASH", help="For HashML-DSA: SHA2-512, SHAKE-128, ...")
 @click.option("--internal", is_flag=True, help="The message is M', already framed.")
 @click.option("--mu", metavar="DATA", help="An external mu, in place of a message.")
@@ -73,7 +75,11 @@ def steps(parameter_set: str, operation: str, prefix: str, **options: Any) -> No
     """Print each intermediate value, or find the first of yours that differs.
 
     OP is keygen, sign or verify. With --at, --dump or any choice of `plan`, the values are the live
-    bytes of that plan's arena. DATA is hexadecimal, or a file: raw, hexadecimal, PEM or DER.
+    bytes of that plan's arena.
+
+    DATA is hexadecimal, base64 or a C array, or a file: one of those, raw bytes, or a dump by xxd,
+    od, gdb or OpenOCD. A key may also be PEM, DER, a certificate or a JWK. Put le: or be: before
+    DATA to give the byte order of its words, or raw: to take a file as it is.
 
     OP may also be a single operation, for pairs of input and output: ntt, inverse-ntt, sample-a,
     sample-s, sample-y, sample-c, power2round, decompose, make-hint, use-hint, pack-t1, pack-t0,
@@ -102,7 +108,8 @@ def steps(parameter_set: str, operation: str, prefix: str, **options: Any) -> No
         _show_arena(p, operation, flags)
     else:
         _allow(flags, operation, (*_INPUTS[operation], *_SHOW))
-        method, arguments = _call(p, operation, flags)
+        key = _key(p, flags)
+        method, arguments = _call(p, operation, key, flags)
         _show(vectors.steps(p, method, **arguments), flags, prefix)
 
 
@@ -120,41 +127,47 @@ def _flag(name: str) -> str:
     return "--" + _FLAG_NAMES.get(name, name).replace("_", "-")
 
 
-def _call(p: "Parameters", operation: str, flags: Flags) -> tuple[str, dict[str, Any]]:
+def _call(p: "Parameters", operation: str, key: "Key", flags: Flags) -> tuple[str, dict[str, Any]]:
     """The method of `Scheme` that the flags ask for, and its arguments."""
+    from dilithium_lab.reading import read_bytes
     from dilithium_lab.spec.scheme import scheme
-    from dilithium_lab.vectors.keys import read_key, read_octets
 
-    key = read_key(p, flags.get("key", bytes(p.seed_bytes)))
     if operation == "keygen":
-        return operation, {"seed": key.seed or key.sk or key.pk or b""}
-    suffix, arguments = _subject(flags)
+        return operation, {"seed": key.seed or key.sk or key.pk}
+    suffix, arguments = _subject(p, flags)
     if operation == "sign":
-        rnd = read_octets("rnd", flags["rnd"]) if "rnd" in flags else None
-        arguments |= {"sk": key.sk or key.pk or b"", "deterministic": rnd is None, "rnd": rnd}
+        rnd = read_bytes(flags["rnd"], "rnd", [p.rnd_bytes]) if "rnd" in flags else None
+        arguments |= {"sk": key.sk or key.pk, "deterministic": rnd is None, "rnd": rnd}
         return operation + suffix, arguments
     if "signature" in flags:
-        signature = read_octets("signature", flags["signature"])
-    elif key.seed:
+        signature = read_bytes(flags["signature"], "signature", [p.sig_bytes])
+    elif key.sk:
         signature = getattr(scheme(p), f"sign{suffix}")(key.sk, **arguments, deterministic=True)
     else:
-        raise InputError("give a public key and --signature, or a seed with which to make both")
-    return operation + suffix, arguments | {"pk": key.pk or key.sk or b"", "signature": signature}
+        raise InputError("give --signature, or a seed or secret key with which to make one")
+    return operation + suffix, arguments | {"pk": key.pk, "signature": signature}
 
 
-def _subject(flags: Flags) -> tuple[str, dict[str, Any]]:
+def _key(p: "Parameters", flags: Flags) -> "Key":
+    from dilithium_lab.reading import read_key
+
+    return read_key(p, flags.get("key", bytes(p.seed_bytes)))
+
+
+def _subject(p: "Parameters", flags: Flags) -> tuple[str, dict[str, Any]]:
     """Which interface signs, and what."""
-    from dilithium_lab.vectors.keys import read_file, read_octets
+    from dilithium_lab.reading import read_bytes
+    from dilithium_lab.reading.octets import read_verbatim
 
     def text(name: str) -> bytes:
         if f"{name}_file" in flags:
-            return read_file(flags[f"{name}_file"])
+            return read_verbatim(flags[f"{name}_file"], name, f"--{name}-hex")
         if f"{name}_hex" in flags:
-            return read_octets(name, flags[f"{name}_hex"])
+            return read_bytes(flags[f"{name}_hex"], name)
         return os.fsencode(flags.get(name, ""))
 
     if "mu" in flags:
-        return "_mu", {"mu": read_octets("mu", flags["mu"])}
+        return "_mu", {"mu": read_bytes(flags["mu"], "mu", [p.mu_bytes])}
     if "internal" in flags:
         return "_internal", {"message": text("message")}
     framing = {"context": text("context"), "prehash": flags.get("prehash")}
@@ -167,19 +180,22 @@ def _show(values: "Steps", flags: Flags, prefix: str) -> None:
     elif "as_json" in flags:
         print_json(values.to_json())
     else:
-        click.echo(values.to_c(prefix).rstrip() if "c" in flags else str(values))
+        pieces = values.c_pieces(prefix) if "c" in flags else chain(values.text_pieces(), "\n")
+        for piece in pieces:
+            click.echo(piece, nl=False)
 
 
 def _show_arena(p: "Parameters", operation: str, flags: Flags) -> None:
     from dilithium_lab.planning import plan
-    from dilithium_lab.vectors import arena_lines, compare_dumps, read_key
+    from dilithium_lab.vectors import arena_lines, compare_dumps
 
     if "internal" in flags:
         raise InputError("a plan has no internal interface; give --mu in its place")
     chosen = plan(p, operation, progress=True, **{k: flags[k] for k in _CHOICES if k in flags})
-    arguments = _call(p, operation, flags)[1]
+    key = _key(p, flags)
+    arguments = _call(p, operation, key, flags)[1]
     if "sk" in arguments and chosen.options.get("key_format") == "seed":
-        arguments["sk"] = read_key(p, flags.get("key", bytes(p.seed_bytes))).seed or arguments["sk"]
+        arguments["sk"] = key.seed or arguments["sk"]
     trace = chosen.trace(**arguments)
     if "dump" in flags:
         _conclude(compare_dumps(trace, dict(map(_dump, flags["dump"]))))
@@ -189,14 +205,14 @@ def _show_arena(p: "Parameters", operation: str, flags: Flags) -> None:
 
 
 def _dump(text: str) -> tuple[int, bytes]:
-    from dilithium_lab.vectors.keys import read_octets
+    from dilithium_lab.reading import read_bytes
 
     number, equals, path = text.partition("=")
     if not (equals and number.isdecimal()):
         raise InputError(
             f"--dump takes a step's number and a file, as in 40=arena.bin, not {text!r}"
         )
-    return int(number), read_octets("dump", path)
+    return int(number), read_bytes(path, "dump")
 
 
 def _conclude(report: "Report") -> None:

@@ -1,12 +1,14 @@
 """`dilithium-lab vectors` and its subcommands."""
 
 from pathlib import Path
+from typing import Any
 
 import click
 
 from allocator.errors import NegativeAnswer
 from dilithium_lab.cli._shared import print_json, print_written
 from dilithium_lab.cli._steps import prefix_option, steps
+from dilithium_lab.cli._warnings import plain_warnings
 
 _set_argument = click.argument("parameter_set", metavar="SET")
 _folder_option = click.option(
@@ -19,7 +21,8 @@ _folder_option = click.option(
 
 
 @click.group("vectors", commands=[steps])
-def command() -> None:
+@click.pass_context
+def command(ctx: click.Context) -> None:
     """Make test vectors, and find where yours differ.
 
     \b
@@ -27,6 +30,7 @@ def command() -> None:
       dilithium-lab vectors kat ML-DSA-65 > ours.rsp
       dilithium-lab vectors check theirs.rsp
     """
+    ctx.with_resource(plain_warnings())
 
 
 @command.command()
@@ -118,14 +122,13 @@ def edges(parameter_set: str, out: Path, search: int, attempts: int, prefix: str
 @click.argument("files", metavar="FILE...", nargs=-1, required=True)
 @click.option("--set", "parameter_set", metavar="SET", help="What a .rsp file must be.")
 @click.option("--randomized/--deterministic", default=None, help="How it must have been signed.")
+@click.option("--interface", metavar="WAY", help="pure, internal, or a pre-hash such as SHA2-512.")
 @click.option("--count", type=click.IntRange(1), help="How many records it must have.")
-def check(
-    files: tuple[str, ...], parameter_set: str | None, randomized: bool | None, count: int | None
-) -> None:
+def check(files: tuple[str, ...], **pins: Any) -> None:
     """Name the first record and field that differs.
 
-    Takes .rsp files, and ACVP prompts each beside its response. The version, set and signing mode
-    are worked out unless given.
+    Takes .rsp files, ACVP prompts each beside its response, and ACVP's internalProjection.json. The
+    version, set, signing mode and interface are worked out unless given.
 
     \b
     Example:
@@ -134,7 +137,7 @@ def check(
     """
     from dilithium_lab.vectors import check_files
 
-    reports = check_files(*files, parameter_set=parameter_set, randomized=randomized, count=count)
+    reports = check_files(*files, **pins)
     for report in reports:
         click.echo(report)
     if not all(reports):

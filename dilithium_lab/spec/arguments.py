@@ -2,6 +2,7 @@
 
 import hashlib
 import secrets
+import warnings
 from collections.abc import Callable
 
 import numpy as np
@@ -32,6 +33,10 @@ PREHASHES: dict[str, Callable[[bytes], bytes]] = {
 }
 
 
+class WeakPrehashWarning(UserWarning):
+    """The pre-hash resists collisions less well than the set does (FIPS 204 section 5.4)."""
+
+
 def as_bytes(what: str, value: object) -> bytes:
     """`value` as bytes, if it is bytes of some kind."""
     if isinstance(value, bytes | bytearray | memoryview):
@@ -56,7 +61,17 @@ def frame_message(
         return bytes([0, len(context)]) + context + message
     name = choose("pre-hash", prehash, PREHASHES)
     oid = _OID_PREFIX + bytes([list(PREHASHES).index(name) + 1])
-    return bytes([1, len(context)]) + context + oid + PREHASHES[name](message)
+    digest = PREHASHES[name](message)
+    # c_tilde has 2 * lambda bits, as a digest with lambda bits of collision strength must.
+    if len(digest) < p.c_tilde_bytes:
+        warnings.warn(
+            f"the pre-hash {name} is weaker than {p.name}: it has {4 * len(digest)} bits of "
+            f"collision strength, and FIPS 204 asks for {4 * p.c_tilde_bytes}; "
+            "SHA2-512 and SHAKE-256 suit every set",
+            WeakPrehashWarning,
+            stacklevel=3,
+        )
+    return bytes([1, len(context)]) + context + oid + digest
 
 
 def choose_rnd(p: Parameters, deterministic: bool, rnd: bytes | None) -> bytes | None:

@@ -15,8 +15,17 @@ _BITMAP_BYTES = N // 8
 
 
 def simple_bit_pack(values: ArrayLike, bits: int) -> bytes:
-    """Algorithm 16: the low `bits` bits of each value in turn, least significant first."""
-    octets = np.asarray(values).astype("<u4", order="C").reshape(-1).view(np.uint8)
+    """Algorithm 16: each value in turn in `bits` bits, least significant first."""
+    if not 1 <= bits <= 32:
+        raise InputError(f"a packed value has 1 to 32 bits, not {bits}")
+    fields = np.asarray(values).reshape(-1)
+    if fields.size and not 0 <= int(fields.min()) <= int(fields.max()) < 1 << bits:
+        at = int(np.argmax((fields < 0) | (fields >= 1 << bits)))
+        raise InputError(
+            f"value {at} is {fields[at]} as a field, which does not fit {bits} bits "
+            f"(0 to {(1 << bits) - 1}); reduce it first"
+        )
+    octets = fields.astype("<u4").view(np.uint8)
     digits = np.unpackbits(octets, bitorder="little").reshape(-1, 32)
     return np.packbits(digits[:, :bits], bitorder="little").tobytes()
 

@@ -219,6 +219,15 @@ class Scheme:
                 self.observer(name, value)
 
 
+def public_half(
+    p: Parameters, rho: bytes, s1: Poly, s2: Poly, a_hat: Poly | None = None
+) -> tuple[bytes, Poly]:
+    """The public key and t0 that belong to a secret key's parts. `a_hat` replaces ExpandA(rho)."""
+    a_hat = sampling.expand_a(p, rho) if a_hat is None else a_hat
+    t1, t0 = power2round(inverse_ntt(matrix_vector_ntt(a_hat, ntt(s1))) + s2, p.d)
+    return packing.pk_encode(p, rho, t1), t0
+
+
 def scheme(
     name: str | Parameters, *, observer: Observer | None = None, max_attempts: int = MAX_ATTEMPTS
 ) -> Scheme:

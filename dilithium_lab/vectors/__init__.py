@@ -1,5 +1,6 @@
 """Test vectors: known answers, ACVP, intermediate values and edge cases."""
 
+from dilithium_lab.reading import read_key
 from dilithium_lab.vectors.acvp import acvp_files, answer_acvp
 from dilithium_lab.vectors.arena import arena_lines, compare_dumps
 from dilithium_lab.vectors.c_arrays import c_header
@@ -7,7 +8,6 @@ from dilithium_lab.vectors.checking import check_files
 from dilithium_lab.vectors.edges import edge_cases, rejection_examples
 from dilithium_lab.vectors.intermediate import steps
 from dilithium_lab.vectors.kat import kat_cases, kat_req, kat_rsp
-from dilithium_lab.vectors.keys import read_key
 from dilithium_lab.vectors.operations import operation_pairs
 
 __all__ = [

@@ -1,11 +1,12 @@
 """Vectors as a C header, for a device with no file system. It is C99 and C++."""
 
 import re
-import textwrap
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from allocator.errors import InputError
 from dilithium_lab.vectors.cases import Cases
+
+PIECE_BYTES = 1 << 16
 
 _TYPES = """\
 #ifndef DILITHIUM_LAB_CASES
@@ -55,24 +56,34 @@ def c_header(cases: Cases, prefix: str = "vectors") -> str:
         if rows:
             body = "".join(f"    {{{', '.join(row)}}},\n" for row in rows)
             tables.append(f"static const lab_{operation}_case {name}[] = {{\n{body}}};\n")
-    arrays = [c_array(name, data) for data, name in names.items()]
-    return c_file(f"Test vectors for {cases.parameters.name}", prefix, [_TYPES, *arrays, *tables])
+    arrays = [piece for data, name in names.items() for piece in c_array(name, data)]
+    parts = [f"{_TYPES}\n", *arrays, *(f"{table}\n" for table in tables)]
+    return "".join(c_file(f"Test vectors for {cases.parameters.name}", prefix, parts))
 
 
-def c_array(name: str, values: bytes | Sequence[int], c_type: str = "uint8_t") -> str:
-    """An empty one gets a zero, since C has no empty arrays."""
-    items = [f"0x{v:02x}" for v in values] if isinstance(values, bytes) else list(map(str, values))
-    rows = "\n".join(",".join(items[at : at + 16]) + "," for at in range(0, len(items), 16))
-    return f"static const {c_type} {name}[] = {{\n{textwrap.indent(rows or '0', '    ')}\n}};"
+def c_array(name: str, values: bytes | Sequence[int], c_type: str = "uint8_t") -> Iterator[str]:
+    """The definition, a piece at a time. An empty array gets a zero, since C has none."""
+    yield f"static const {c_type} {name}[] = {{\n" + ("" if values else "    0\n")
+    for start in range(0, len(values), PIECE_BYTES):
+        piece = values[start : start + PIECE_BYTES]
+        yield "".join(f"    {_row(piece[at : at + 16])},\n" for at in range(0, len(piece), 16))
+    yield "};\n"
 
 
-def c_file(title: str, prefix: str, parts: Iterable[str]) -> str:
+def c_file(title: str, prefix: str, pieces: Iterable[str]) -> Iterator[str]:
     if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]*", prefix):
         raise InputError(f"the prefix must be a C name, such as vectors, not {prefix!r}")
     guard = f"{prefix.upper()}_VECTORS_H"
-    heading = f"/* {re.sub(r'[^ -~]|[*?]', '_', title)}, from dilithium-lab. */"
-    opening = f"#ifndef {guard}\n#define {guard}\n\n#include <stddef.h>\n#include <stdint.h>\n"
-    return "\n".join([heading, opening, *parts, "#endif\n"])
+    yield f"/* {re.sub(r'[^ -~]|[*?]', '_', title)}, from dilithium-lab. */\n"
+    yield f"#ifndef {guard}\n#define {guard}\n\n#include <stddef.h>\n#include <stdint.h>\n\n"
+    yield from pieces
+    yield "#endif\n"
+
+
+def _row(values: bytes | Sequence[int]) -> str:
+    if isinstance(values, bytes):
+        return "0x" + values.hex(",").replace(",", ",0x")
+    return ",".join(map(str, values))
 
 
 def _string(text: str) -> str:

@@ -6,11 +6,10 @@ from dataclasses import replace
 import numpy as np
 
 from dilithium_lab.spec import packing
-from dilithium_lab.spec.ntt import inverse_ntt, matrix_vector_ntt, ntt
-from dilithium_lab.spec.parameters import SETS, N, Parameters
-from dilithium_lab.spec.rounding import power2round
-from dilithium_lab.spec.sampling import expand_a
-from dilithium_lab.spec.scheme import Scheme
+from dilithium_lab.spec.arguments import check_sk
+from dilithium_lab.spec.parameters import ROUND2, SETS, N, Parameters
+from dilithium_lab.spec.scheme import Scheme, public_half
+from dilithium_lab.vectors.uncovered import DRAFT, is_draft_key
 
 _LAYOUTS = {"pk": packing.pk_layout, "sk": packing.sk_layout, "signature": packing.sig_layout}
 _REFUSALS = {
@@ -38,11 +37,17 @@ def difference(p: Parameters, kind: str, found: bytes, expected: bytes) -> str:
 
 def key_cause(p: Parameters, kind: str, found: bytes, seeds: dict[int, bytes]) -> str | None:
     """Which other set makes this pk or sk. `seeds` has keygen's input for each length of it."""
+    draft = is_draft_key(p, seeds.get(p.seed_bytes, b""), found)
     for other in SETS.values():
         if other != p and other.seed_bytes in seeds and _size(other, kind) == len(found):
             pk, sk = Scheme(other).keygen(seeds[other.seed_bytes])
             if found == (pk if kind == "pk" else sk):
-                return f"another version: this is the {kind} of {describe(other)}"
+                also = f", and of {DRAFT}" if draft else ""
+                return f"another version: this is the {kind} of {describe(other)}{also}"
+    if draft:
+        return f"another version: this is the {kind} of {DRAFT}, which is not covered"
+    if p.version == ROUND2 and len(found) == _size(p, kind):
+        return "perhaps round 1, which has the sizes of round 2 and is not covered"
     return _size_cause(p, kind, found)
 
 
@@ -56,7 +61,7 @@ def signature_cause(
         if Scheme(variant).sign_internal(sk, signed, deterministic=not drawn, rnd=drawn) == found:
             return cause
     seen: dict[str, object] = {}
-    if Scheme(p, seen.__setitem__).verify_internal(_public_key(p, sk), m_prime, found):
+    if Scheme(p, seen.__setitem__).verify_internal(public_key(p, sk), m_prime, found):
         return (
             "the signature is valid, so it used other randomness (hedged signing?), "
             "or another attempt was taken; `vectors steps` shows each one"
@@ -67,6 +72,11 @@ def signature_cause(
 def refusal(seen: dict[str, object]) -> str:
     """In words, why the verification that reported `seen` failed."""
     return _REFUSALS.get(str(seen.get("rejected")), "its key or context has a wrong length")
+
+
+def public_key(p: Parameters, sk: bytes) -> bytes:
+    rho, _, _, s1, s2, _ = packing.sk_decode(p, check_sk(p, sk))
+    return public_half(p, rho, s1, s2)[0]
 
 
 def describe(p: Parameters) -> str:
@@ -107,9 +117,3 @@ def _size_cause(p: Parameters, kind: str, found: bytes) -> str | None:
     if len(found) == _size(p, kind) or not fitting:
         return None
     return f"another version or set: the length is that of {' or '.join(fitting)}"
-
-
-def _public_key(p: Parameters, sk: bytes) -> bytes:
-    rho, _, _, s1, s2, _ = packing.sk_decode(p, sk)
-    t = inverse_ntt(matrix_vector_ntt(expand_a(p, rho), ntt(s1))) + s2
-    return packing.pk_encode(p, rho, power2round(t, p.d)[0])

@@ -78,6 +78,8 @@ def open_text(path: FilePath) -> Iterator[TextFile]:
     """`-` is standard input."""
     piped = os.fspath(path) == "-"
     name = "standard input" if piped else repr(os.fspath(path))
+    if piped and sys.stdin is None:
+        raise InputError("standard input is closed; name a file")
     with ExitStack() as stack:
         try:
             data: IO[bytes] = (

@@ -147,3 +147,10 @@ def test_single_polynomials_are_those_of_the_vectors(p):
 @pytest.mark.parametrize("data", [bytes(40), b"\xff" * 40, bytes(39)])
 def test_a_malformed_round_2_challenge(data):
     assert not sampling.challenge_is_well_formed(ROUND2, data)
+
+
+@pytest.mark.parametrize(("value", "bits"), [(1024, 10), (-1, 10), (2**32, 32), (2**70, 4), (2, 1)])
+def test_a_value_too_wide_to_pack_is_an_error(value, bits):
+    assert packing.simple_bit_pack([2**bits - 1] * 8, bits) == b"\xff" * bits
+    with pytest.raises(InputError, match=f"value 7 .* does not fit {bits} bits"):
+        packing.simple_bit_pack([0] * 7 + [value], bits)

@@ -6,6 +6,7 @@ import pytest
 
 from allocator.errors import InputError
 from dilithium_lab.spec import SETS, TooManyAttempts, custom_parameters, packing
+from dilithium_lab.spec.arguments import PREHASHES, WeakPrehashWarning, frame_message
 from dilithium_lab.spec.parameters import MAX_ATTEMPTS
 from dilithium_lab.spec.scheme import scheme
 
@@ -123,3 +124,11 @@ def test_the_spec_loads_neither_sympy_nor_another_ml_dsa():
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, check=True).stdout
     assert b"dilithium_lab.spec.scheme" in loaded
     assert not [word for word in (b"sympy", b"mldsa", b"dilithium_py") if word in loaded.lower()]
+
+
+@pytest.mark.parametrize(("name", "strong"), [("ML-DSA-44", 9), ("ML-DSA-65", 5), ("ML-DSA-87", 3)])
+def test_a_prehash_weaker_than_the_set_warns(name, strong):
+    with pytest.warns(WeakPrehashWarning) as caught:
+        for prehash in PREHASHES:
+            frame_message(SETS[name], b"", b"", prehash)
+    assert len(PREHASHES) - len(caught) == strong

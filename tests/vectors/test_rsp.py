@@ -13,6 +13,7 @@ from dilithium_lab.vectors import check_files, kat, kat_rsp
 P = SETS["ML-DSA-44"]
 CLEAN = kat_rsp(P, 2)
 FIRST, SECOND = (kat.answer(P, request, False) for request in kat.requests(2))
+INTERNAL = scheme(P).sign_internal(FIRST.sk, FIRST.msg, deterministic=True)
 
 
 @pytest.fixture
@@ -126,7 +127,7 @@ def signed(signature):
         (kat_rsp("Dilithium2", 1).replace("Dilithium2", "ML-DSA-44"), [], "another version"),
         (CLEAN, ["--randomized"], "this is the deterministic signature"),
         (f"{FIRST}\n{kat.answer(P, SECOND, True)}", [], "this is the randomized signature"),
-        (signed(scheme(P).sign_internal(FIRST.sk, FIRST.msg, deterministic=True)), [], "bare"),
+        (signed(INTERNAL), ["--interface", "pure"], "bare"),
         (signed(scheme(P).sign(FIRST.sk, FIRST.msg, rnd=b"x" * 32)), [], "other randomness"),
         (signed(FIRST.sm[: P.sig_bytes - 1] + b"\xff"), [], "hints are malformed"),
         (str(replace(FIRST, sm=FIRST.msg + FIRST.sm[: P.sig_bytes])), [], "must come before"),

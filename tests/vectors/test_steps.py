@@ -1,24 +1,22 @@
 import json
 import re
+import tracemalloc
 
 import numpy as np
 import pytest
-from Crypto.IO import PEM, PKCS8
-from Crypto.Util.asn1 import DerOctetString, DerSequence
 from spec import oracles
 
 from allocator.errors import InputError
 from dilithium_lab.spec import SETS
 from dilithium_lab.spec.parameters import Q
 from dilithium_lab.spec.scheme import scheme
-from dilithium_lab.vectors import operation_pairs, read_key, steps
+from dilithium_lab.vectors import operation_pairs, steps
 from dilithium_lab.vectors.operations import OPERATIONS
 
 SEED = bytes(range(32))
 KEY = oracles.key("ML-DSA-44", seed=SEED)
 SK = scheme("ML-DSA-44").keygen(bytes(32))[1]
 RUN = steps("ML-DSA-44", "sign", SK, b"", deterministic=True)
-BOTH = DerSequence([DerOctetString(SEED), DerOctetString(KEY.sk)]).encode()
 
 
 def test_the_values_are_those_of_each_attempt():
@@ -26,41 +24,6 @@ def test_the_values_are_those_of_each_attempt():
     assert RUN["signature"] == oracles.sign("ML-DSA-44", SK, b"")
     assert (RUN["z", 0] == RUN["y", 0] + RUN["cs1", 0]).all()
     assert RUN["c_tilde", 0] != RUN["c_tilde", 1] == RUN["signature"][:32]
-
-
-@pytest.mark.parametrize(
-    "content",
-    [
-        SEED,
-        KEY.sk,
-        KEY.sk.hex().encode("utf-16"),
-        b"\xef\xbb\xbf" + SEED.hex(":").encode() + b"\r\n",
-        ", ".join(f"0x{byte:02X}" for byte in SEED).encode(),
-        KEY.export_key(format="DER"),
-        KEY.export_key(format="PEM").replace("\n", "\r\n\r\n").encode("utf-8-sig"),
-        oracles.key("ML-DSA-44", sk=KEY.sk).export_key(format="PEM").encode(),
-        PEM.encode(PKCS8.wrap(BOTH, "2.16.840.1.101.3.4.3.17"), "PRIVATE KEY").encode(),
-    ],
-    ids=range(9),
-)
-def test_a_secret_key_in_each_form(tmp_path, content):
-    (tmp_path / "key").write_bytes(content)
-    assert read_key("ML-DSA-44", tmp_path / "key").sk == KEY.sk
-
-
-@pytest.mark.parametrize(
-    ("source", "words"),
-    [
-        (oracles.key("ML-DSA-65", seed=SEED).export_key(format="PEM"), "for ML-DSA-65"),
-        (KEY.export_key(format="PEM")[:-40], "damaged"),
-        (KEY.export_key(format="PEM").replace("PRIVATE", "ENCRYPTED PRIVATE"), "encrypted"),
-        ("no-such.pem", "neither hexadecimal nor a file"),
-    ],
-    ids=range(4),
-)
-def test_a_bad_key(source, words):
-    with pytest.raises(InputError, match=words):
-        read_key("ML-DSA-44", source)
 
 
 def test_the_command_signs_and_verifies_with_a_users_keys(cli, tmp_path):
@@ -152,3 +115,24 @@ def test_the_help_lists_each_operation(cli):
     assert set(OPERATIONS) <= set(
         re.split(r"[\s,.]+", re.sub(r"-\n\s*", "-", cli("vectors", "steps", "--help").out))
     )
+
+
+def test_a_doubt_is_one_plain_line(cli, tmp_path):
+    sign = ["vectors", "steps", "ML-DSA-65", "verify"]
+    result = cli(*sign, "--prehash", "SHA2-256")
+    assert (result.status, result.err.count("\n")) == (0, 1)
+    assert result.err.startswith("warning: the pre-hash SHA2-256 is weaker than ML-DSA-65")
+    assert cli(*sign, "--prehash", "SHA2-384").err == ""
+    (tmp_path / "m.c").write_text("{1, 2, 3, 4}")
+    result = cli(*sign, "--message-file", tmp_path / "m.c")
+    assert b"{1, 2, 3, 4}".hex().upper() in result.out
+    assert "use --message-hex" in result.err
+
+
+def test_a_long_message_is_written_in_little_memory():
+    run = steps("ML-DSA-44", "sign", SK, bytes(2 << 20), deterministic=True)
+    tracemalloc.start()
+    sizes = [sum(map(len, pieces)) for pieces in (run.c_pieces(), run.text_pieces())]
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert sizes[0] > 10 << 20 and sizes[1] > 4 << 20 > 2 * peak
