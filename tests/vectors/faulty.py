@@ -64,7 +64,7 @@ def sign(p, sk, message, context, rnd, fault=None):
         wrap = 256 if fault == "an 8-bit mask counter" else 65536
         y = np.array([sampling.mask_poly(p, seed, (attempt * p.l + i) % wrap) for i in range(p.l)])
         w1, w0 = decompose(inverse_ntt(matrix_vector_ntt(a_hat, ntt(y))), p.gamma2)
-        c_tilde = shake256(mu + packing.w1_encode(p, w1), p.c_tilde_bytes)
+        c_tilde = shake256(mu + packing.w1_encode(p, w1 % 2**p.w1_bits), p.c_tilde_bytes)
         products = centered(inverse_ntt(ntt(sampling.sample_in_ball(p, c_tilde)) * secrets))
         z, r0, ct0 = y + products[: p.l], w0 - products[p.l : -p.k], products[-p.k :]
         bounded = (
@@ -107,7 +107,7 @@ def verify(p, pk, message, signature, context, fault=None):
     w1 = w1 if fault == "UseHint does not wrap" else w1 % m
     mu = _mu(shake256(pk, 64), message, context, fault)
     length = p.c_tilde_bytes - (fault == "the last byte of c_tilde is not compared")
-    return shake256(mu + packing.w1_encode(p, w1), length) == c_tilde[:length]
+    return shake256(mu + packing.w1_encode(p, w1 % 2**p.w1_bits), length) == c_tilde[:length]
 
 
 def _within(name, values, bound, fault):
