@@ -37,8 +37,8 @@ def replace_closed_streams() -> None:
 
 def buffer_output() -> None:
     """Under `python -u` or PYTHONUNBUFFERED, a write that the system cuts short goes unnoticed."""
-    stream = sys.stdout
-    if stream is sys.__stdout__ and isinstance(stream.buffer, io.RawIOBase):
+    stream = sys.__stdout__
+    if stream and stream is sys.stdout and isinstance(stream.buffer, io.RawIOBase):
         sys.stdout = os.fdopen(stream.fileno(), "w", 1, stream.encoding, closefd=False)
 
 
