@@ -16,7 +16,8 @@ def command(papers: tuple[str, ...], out: Path | None, as_json: bool) -> None:
     """Set each published figure beside the one that we compute, with notes where they differ.
 
     PAPER is brs22, gks21 or zhao22; the default is all three. --out writes the table as CSV,
-    Markdown and LaTeX. The exit status is 1 if a figure is more than 10% off without a note.
+    Markdown and LaTeX. The exit status is 1 if a figure lies outside the range that its reason
+    predicts.
 
     \b
     Example:
@@ -24,6 +25,7 @@ def command(papers: tuple[str, ...], out: Path | None, as_json: bool) -> None:
     """
     from allocator.files import write_files
     from dilithium_lab.reproduction import reproduce
+    from dilithium_lab.reproduction.report import range_text
 
     result = reproduce(papers)
     if out is not None:
@@ -35,5 +37,10 @@ def command(papers: tuple[str, ...], out: Path | None, as_json: bool) -> None:
     else:
         click.echo(str(result))
     if result.unexplained:
-        names = "; ".join(f"{row.source}: {row.quantity}" for row in result.unexplained)
-        raise NegativeAnswer(f"more than 10% off, with no note: {names}")
+        raise NegativeAnswer(
+            "\n".join(
+                f"outside its range: {row.source}: {row.quantity}: ours is {row.ours:,} "
+                f"({row.unit}), and its reason predicts {range_text(row)}"
+                for row in result.unexplained
+            )
+        )

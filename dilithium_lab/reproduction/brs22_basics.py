@@ -4,7 +4,7 @@ import math
 
 from dilithium_lab.multipliers import NttMultiplier, operands_of
 from dilithium_lab.reproduction.papers import BRS22, KIB
-from dilithium_lab.reproduction.row import Row
+from dilithium_lab.reproduction.row import Row, as_printed
 from dilithium_lab.spec.parameters import N, Parameters
 from dilithium_lab.tradeoffs.rejection import pass_rates
 
@@ -53,4 +53,6 @@ def _slow_signatures() -> Row:
         f"fail, and {1 - rates.overall:.4f}^{whole} = {rates.tail(twice):.1%}."
     )
     quantity = f"signatures over twice the mean time, {p.name}"
-    return BRS22.row("§1", quantity, 14, 100 * rates.tail(twice), "%", note)
+    # The scheme's specification gives the mean as 5.1 attempts.
+    low, high = (100 * (1 - 1 / mean) ** math.floor(2 * mean) for mean in as_printed(5.1))
+    return BRS22.row("§1", quantity, 14, 100 * rates.tail(twice), "%", note, expected=(low, high))

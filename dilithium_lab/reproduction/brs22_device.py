@@ -15,11 +15,12 @@ from dilithium_lab.exporting import export
 from dilithium_lab.exporting.folder import Export
 from dilithium_lab.planning import OperationPlan
 from dilithium_lab.reproduction import device
-from dilithium_lab.reproduction.brs22_memory import ARENAS
+from dilithium_lab.reproduction.brs22_memory import ARENAS, least_arena
 from dilithium_lab.reproduction.device import M4
-from dilithium_lab.reproduction.papers import BRS22, KIB
-from dilithium_lab.reproduction.row import Row
-from dilithium_lab.reproduction.timings import SIGN_3, slowdowns, streamed_note
+from dilithium_lab.reproduction.papers import BRS22, GKS21, KIB
+from dilithium_lab.reproduction.row import Kind, Row, as_printed
+from dilithium_lab.reproduction.speeds import KECCAK_FLOOR
+from dilithium_lab.reproduction.timings import SIGN_2, SIGN_3, ratio_range, slowdowns, streamed_note
 
 _RAM = {"keygen": (4.9, 6.4, 7.9), "sign": (5.0, 6.5, 8.1), "verify": (2.7, 2.7, 2.7)}
 _KILOCYCLES = {
@@ -27,7 +28,11 @@ _KILOCYCLES = {
     "sign": (18470, 36303, 44332),
     "verify": (4036, 7249, 12616),
 }
+# Table 2 again: the fastest assembly over PQClean's C, for Dilithium3.
+_ASSEMBLY_OVER_C = {"keygen": 2830 / 3504, "sign": 6624 / 12987, "verify": 2692 / 3666}
 _FLASH = 10091
+_SMALLEST_FLASH = 6534
+"""The least in table 3, for one level."""
 _FLAGS = ["-Os"]
 
 
@@ -40,6 +45,10 @@ class _Costs:
     stack_bytes: int
     cycles: float
     permutations: float
+
+    @property
+    def kind(self) -> Kind:
+        return "measured" if self.method == "emulated" else "modelled"
 
     def published(self, table: Mapping[str, Sequence[float]]) -> float:
         return table[self.plan.operation][BRS22.sets.index(self.plan.parameters)]
@@ -63,9 +72,19 @@ def _slowdown() -> list[Row]:
     """The paper quotes gks21's range over its three sets."""
     ours, note = slowdowns(SIGN_3), streamed_note()
     quantity = "slowdown from streaming A and y (modelled)"
+    lows, highs = zip(*(ratio_range(SIGN_3, SIGN_2, p) for p in GKS21.sets), strict=True)
     return [
-        BRS22.row("§3.1", f"least {quantity}", 3.3, round(min(ours), 2), "ratio", note),
-        BRS22.row("§3.1", f"most {quantity}", 3.9, round(max(ours), 2), "ratio", note),
+        BRS22.row(
+            "§3.1",
+            f"{word} {quantity}",
+            published,
+            round(extreme(ours), 2),
+            "ratio",
+            note,
+            kind="modelled",
+            expected=(extreme(lows), extreme(highs)),
+        )
+        for word, published, extreme in (("least", 3.3, min), ("most", 3.9, max))
     ]
 
 
@@ -96,10 +115,15 @@ def _ram(costs: _Costs) -> Row:
     their_stack = (published - costs.published(ARENAS)) * KIB
     note = (
         f"Ours is {arena} B of arena and {costs.stack_bytes} B of stack. Theirs lies about "
-        f"{their_stack:.0f} B above the slides' arena, most of it in SHAKE."
+        f"{their_stack:.0f} B above the slides' arena, most of it in SHAKE. Ours should "
+        "lie between that arena and their whole."
     )
     ours = (arena + costs.stack_bytes) / KIB
-    return BRS22.row("table 2", costs.quantity("RAM"), published, ours, "KiB", note)
+    expected = least_arena(costs.plan.operation, costs.plan.parameters), as_printed(published)[1]
+    quantity = costs.quantity("RAM")
+    return BRS22.row(
+        "table 2", quantity, published, ours, "KiB", note, kind=costs.kind, expected=expected
+    )
 
 
 def _cycles(costs: _Costs) -> Row:
@@ -107,14 +131,20 @@ def _cycles(costs: _Costs) -> Row:
     assembly, in_c = (cost_model(target).keccak[1] for target in (M4, "portable"))
     keccak = costs.permutations * (in_c - assembly) / 1000
     portable = device.modelled_work("portable", costs.plan).cycles / 1000
+    gain = _ASSEMBLY_OVER_C[costs.plan.operation]
     note = (
         f"Theirs is portable C. Our portable target is modelled at {portable:.0f} kcc, or "
         f"{portable - ours:.0f} more than this code, of which {keccak:.0f} are "
         f"{costs.permutations:.0f} permutations at {in_c:.0f} cycles in place of {assembly:.0f}. "
         f"Theirs less our portable C is {published - portable:.0f} kcc, which the paper has no "
-        "profile to place."
+        f"profile to place. In its table, assembly takes {gain:.0%} of C's time, and ours should "
+        f"gain as much. It cannot beat its hashing at {KECCAK_FLOOR} cycles a permutation."
     )
-    return BRS22.row("table 2", costs.quantity("est. cycles"), published, round(ours), "kcc", note)
+    expected = costs.permutations * KECCAK_FLOOR / 1000, published * gain
+    quantity = costs.quantity("est. cycles")
+    return BRS22.row(
+        "table 2", quantity, published, round(ours), "kcc", note, kind=costs.kind, expected=expected
+    )
 
 
 def _flash(together: Export, flash_bytes: int) -> Row:
@@ -130,10 +160,14 @@ def _flash(together: Export, flash_bytes: int) -> Row:
         f"Theirs takes the level as an argument, and ours is compiled for each. Second and later "
         f"copies take {schedules} B in schedules and entry points, and {kernels} B in kernels. "
         f"Keeping each twiddle factor's ratio to q takes {ratios} B. Without these, ours is "
-        f"{flash_bytes - schedules - kernels - ratios} B, with its unrolled loops and C library."
+        f"{flash_bytes - schedules - kernels - ratios} B, with its unrolled loops and C library. "
+        "It should be at most three times theirs, and at least table 3's least for one level."
     )
     quantity = "flash of all levels, without Keccak (built)"
-    return BRS22.row("table 3", quantity, _FLASH, flash_bytes, "B", note)
+    expected = _SMALLEST_FLASH, len(BRS22.sets) * _FLASH
+    return BRS22.row(
+        "table 3", quantity, _FLASH, flash_bytes, "B", note, kind="measured", expected=expected
+    )
 
 
 def _copies(sizes: dict[str, int], pattern: str) -> int:

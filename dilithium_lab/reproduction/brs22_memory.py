@@ -6,9 +6,19 @@ A saving is the difference between two plans that differ only in that technique.
 from collections.abc import Callable, Mapping
 
 from dilithium_lab.planning import plan
-from dilithium_lab.reproduction.arenas import at_peak, peak_in_words, size_of, streaming_note
+from dilithium_lab.reproduction.arenas import (
+    HASH_STATE,
+    KECCAK_STATE,
+    SEEDS,
+    at_peak,
+    less_a_hash_state,
+    peak_in_words,
+    size_of,
+    streaming_note,
+    without_w1_and_c,
+)
 from dilithium_lab.reproduction.papers import BRS22, KIB
-from dilithium_lab.reproduction.row import Row
+from dilithium_lab.reproduction.row import Range, Row, as_printed, exactly
 from dilithium_lab.spec.parameters import Parameters
 
 Options = Mapping[str, object]
@@ -22,6 +32,12 @@ _TRANSFORMS_KEPT = {**_BY_NTT, "s1_cache": "all", "s2_cache": "all", "t0_cache":
 
 def rows() -> list[Row]:
     return [*_arenas(), *_variables(), *_savings(), *_for_speed()]
+
+
+def least_arena(operation: str, p: Parameters) -> float:
+    """The least KiB that the slides' figure allows. Key generation may do without its seeds."""
+    low, _ = as_printed(ARENAS[operation][BRS22.sets.index(p)])
+    return low - SEEDS / KIB * (operation == "keygen")
 
 
 def _arena(operation: str, strategy: str = "brs22") -> Callable[[Parameters], float]:
@@ -47,15 +63,38 @@ def _arenas() -> list[Row]:
     def verify_note(p: Parameters, published: float) -> str:
         return f"{itemised('verify', p)} The paper has 208 B for a hash state, and 68 B for any c."
 
+    def keygen_range(p: Parameters, published: float) -> Range:
+        return least_arena("keygen", p), as_printed(published)[1]
+
+    def verify_range(p: Parameters, published: float) -> Range:
+        # Two hash states, and c as its positions and 8 bytes of signs.
+        return published - 2 * (HASH_STATE - KECCAK_STATE) - (68 - p.tau - 8), published
+
     def verify_bytes(p: Parameters) -> int:
         return plan(p, "verify", "brs22").arena_bytes
 
     each = BRS22.each_set
     return [
-        *each("slides", "keygen arena", ARENAS["keygen"], _arena("keygen"), "KiB", keygen_note),
+        *each(
+            "slides",
+            "keygen arena",
+            ARENAS["keygen"],
+            _arena("keygen"),
+            "KiB",
+            keygen_note,
+            keygen_range,
+        ),
         *each("slides", "sign arena", ARENAS["sign"], _arena("sign"), "KiB"),
         *each("slides", "verify arena", ARENAS["verify"], _arena("verify"), "KiB"),
-        *each("§4.2", "verify arena in bytes", (2276, 2276, 2276), verify_bytes, "B", verify_note),
+        *each(
+            "§4.2",
+            "verify arena in bytes",
+            (2276, 2276, 2276),
+            verify_bytes,
+            "B",
+            verify_note,
+            verify_range,
+        ),
     ]
 
 
@@ -76,7 +115,15 @@ def _variables() -> list[Row]:
         BRS22.row("§3.4", "μ and the mask seed", 128, seeds, "B"),
         BRS22.row("§3.4", f"sparse c, {largest.name}", 68, size_of(sign, "c"), "B"),
         BRS22.row("§4.2", "verify's two polynomials", 1.75, slots / KIB, "KiB"),
-        BRS22.row("§4.2", "hash state", 208, size_of(verify, "transcript"), "B", state_note),
+        BRS22.row(
+            "§4.2",
+            "hash state",
+            208,
+            size_of(verify, "transcript"),
+            "B",
+            state_note,
+            expected=(KECCAK_STATE, HASH_STATE),
+        ),
     ]
 
 
@@ -105,12 +152,39 @@ def _savings() -> list[Row]:
             f"so the saving is (k-1)·{row} B: {(published - one_row_of_t(p)) * KIB:g} B less."
         )
 
+    def all_but_a_row(p: Parameters, published: float) -> Range:
+        return exactly(published * (p.k - 1) / p.k)
+
     return [
-        *each("§3.1", "saved by streaming A and y", (20, 35, 63), streaming, "KiB", stream_note),
+        *each(
+            "§3.1",
+            "saved by streaming A and y",
+            (20, 35, 63),
+            streaming,
+            "KiB",
+            stream_note,
+            less_a_hash_state,
+        ),
         *each("§3.2", "saved by w at 24 bits", (1, 1.5, 2), compressing, "KiB"),
         *each("§3.3", "saved by not keeping NTTs of the key", (12, 17, 23), transforms, "KiB"),
-        *each("§3.4", "saved by recomputing w", (2.25, 3.75, 5.25), one_row_of_w, "KiB", hash_note),
-        *each("§4.1", "saved by streaming t", (3, 4.5, 6), one_row_of_t, "KiB", last_row_note),
+        *each(
+            "§3.4",
+            "saved by recomputing w",
+            (2.25, 3.75, 5.25),
+            one_row_of_w,
+            "KiB",
+            hash_note,
+            less_a_hash_state,
+        ),
+        *each(
+            "§4.1",
+            "saved by streaming t",
+            (3, 4.5, 6),
+            one_row_of_t,
+            "KiB",
+            last_row_note,
+            all_but_a_row,
+        ),
     ]
 
 
@@ -132,4 +206,12 @@ def _for_speed() -> list[Row]:
         )
 
     arena = _arena("sign", "gks21-sram")
-    return BRS22.each_set("§3", "signing for speed", tuple(stacks), arena, "KiB", note)
+    return BRS22.each_set(
+        "§3",
+        "signing for speed",
+        tuple(stacks),
+        arena,
+        "KiB",
+        note,
+        lambda p, _: without_w1_and_c(p),
+    )

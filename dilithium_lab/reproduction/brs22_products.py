@@ -1,8 +1,10 @@
 """brs22, section 3.3 and the slides: what each way to multiply by c needs."""
 
+import math
+
 from dilithium_lab.multipliers import Kronecker, NttMultiplier, multiplier, operands_of
 from dilithium_lab.reproduction.papers import BRS22, KIB
-from dilithium_lab.reproduction.row import Row
+from dilithium_lab.reproduction.row import Range, Row, exactly
 from dilithium_lab.spec.parameters import N, Parameters
 
 # The paper sizes its sparse challenge for the largest tau, which is level 5's.
@@ -25,7 +27,7 @@ def _ntts() -> list[Row]:
         BRS22.row("§3.3", "product by 16-bit NTT", 1.0, _peak("ntt257") / KIB, "KiB"),
         *BRS22.each_set("§3.3", "small modulus", (257, 769, 257), _smallest_modulus, "count"),
         *BRS22.each_set(
-            "slides", "coefficient of c·t0", (19, 21, 20), _ct0_bits, "bits", _ct0_note
+            "slides", "coefficient of c·t0", (19, 21, 20), _ct0_bits, "bits", _ct0_note, _ct0_range
         ),
     ]
 
@@ -40,6 +42,10 @@ def _smallest_modulus(p: Parameters) -> int:
 
 def _ct0_bits(p: Parameters) -> int:
     return 1 + operands_of(p, "ct0").product_bound.bit_length()
+
+
+def _ct0_range(p: Parameters, published: float) -> Range:
+    return exactly(1 + math.ceil(math.log2(p.tau * 2 ** (p.d - 1))))
 
 
 def _ct0_note(p: Parameters, published: float) -> str:
@@ -63,7 +69,15 @@ def _schoolbook() -> list[Row]:
     )
     return [
         BRS22.row("§3.3", "product by schoolbook, with c", 1124, total, "B"),
-        BRS22.row("§3.3", "NTT's memory over schoolbook's", factor, ntt / total, "ratio", note),
+        BRS22.row(
+            "§3.3",
+            "NTT's memory over schoolbook's",
+            factor,
+            ntt / total,
+            "ratio",
+            note,
+            expected=exactly(1.75 * KIB / 1124),
+        ),
         *BRS22.each_set(
             "§3.3",
             "schoolbook additions, tau·n",
@@ -97,6 +111,14 @@ def _kronecker() -> list[Row]:
             f"{2 * operand(p) - published:g} B hold the inputs' extra bits."
         )
 
+    def one_bit_more(p: Parameters, published: float) -> Range:
+        """The bit takes a byte at least, and a word at most."""
+        return published + 1, published + 4
+
+    def three_of_them(p: Parameters, published: float) -> Range:
+        low, high = one_bit_more(p, published / 2)
+        return 3 * low, 3 * high
+
     return [
         *each(
             "§3.3", "Kronecker's λ", (8, 9, 8), lambda p: method.digit_bits(operands_of(p)), "bits"
@@ -108,6 +130,8 @@ def _kronecker() -> list[Row]:
             lambda p: method.integer_bits(operands_of(p)),
             "bits",
         ),
-        *each("§3.3", "Kronecker operand", (256, 288, 256), operand, "B", extra_word),
-        *each("§3.3", "product by Kronecker", (512, 576, 512), peak, "B", third_integer),
+        *each("§3.3", "Kronecker operand", (256, 288, 256), operand, "B", extra_word, one_bit_more),
+        *each(
+            "§3.3", "product by Kronecker", (512, 576, 512), peak, "B", third_integer, three_of_them
+        ),
     ]

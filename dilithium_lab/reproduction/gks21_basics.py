@@ -1,7 +1,7 @@
 """gks21, table 1 and section 5.4: sizes, attempts, and the offline phase's storage."""
 
 from dilithium_lab.reproduction.papers import GKS21, KIB
-from dilithium_lab.reproduction.row import Row
+from dilithium_lab.reproduction.row import Row, about, exactly
 from dilithium_lab.spec.parameters import Parameters
 from dilithium_lab.tradeoffs.rejection import offline_storage, pass_rates
 
@@ -18,6 +18,8 @@ def rows() -> list[Row]:
             lambda p: pass_rates(p).mean_attempts,
             "attempts",
             _attempts_note,
+            lambda p, published: about(published),
+            kind="modelled",
         ),
         _offline(),
     ]
@@ -41,4 +43,5 @@ def _offline() -> Row:
         "w1). The paper's footnote starts from 266 KB and converts that to KiB."
     )
     quantity = f"offline storage for 95%, {p.name}"
-    return GKS21.row("§5.4", quantity, 260, storage.total_bytes / KIB, "KiB", note)
+    ours = storage.total_bytes / KIB
+    return GKS21.row("§5.4", quantity, 260, ours, "KiB", note, expected=exactly(266))

@@ -1,11 +1,18 @@
 """gks21, sections 5 and 6: the flash and the stack of its three strategies."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 from dilithium_lab.planning import OperationPlan, plan
-from dilithium_lab.reproduction.arenas import at_peak, peak_in_words, streaming_note
+from dilithium_lab.reproduction.arenas import (
+    at_peak,
+    less_a_hash_state,
+    peak_in_words,
+    streaming_note,
+    without_w1_and_c,
+)
 from dilithium_lab.reproduction.papers import GKS21, KIB
-from dilithium_lab.reproduction.row import Row
+from dilithium_lab.reproduction.row import Range, Row
 from dilithium_lab.spec.parameters import N, Parameters
 
 # What the paper calls it, our operation and strategy, and the bytes on a Cortex-M4 and an M3.
@@ -17,8 +24,26 @@ _STACKS = (
     ("sign (3)", "sign", "gks21-stream", (8924, 9948, 10972), (9463, 10495, 11511)),
     ("verify", "verify", "gks21-sram", (9004, 10028, 11052), (8944, 9967, 10999)),
 )
-# A compiler's padding moves a measured stack by a few words.
+# A compiler's padding moves a measured stack by a few words from one set to the next.
 _PADDING = 16
+
+
+class _Held(NamedTuple):
+    """What their stack holds beside our variables, and that grows from set to set."""
+
+    words: str
+    size: Callable[[Parameters], int]
+
+
+_NOTHING = _Held("The vectors match.", lambda p: 0)
+_W1 = _Held("Theirs holds a packed w1, which we never store.", lambda p: p.k * N * p.w1_bits // 8)
+_PRECOMPUTED = _Held(
+    "Theirs fits holding all of ŝ₂ and t̂₀, which strategy 1 precomputes. We make them one at a "
+    "time, as the paper's M4 figures do.",
+    lambda p: 2 * p.k * KIB,
+)
+_HELD = {(core, f"sign ({n})"): _W1 for core in ("M4", "M3") for n in (1, 2)}
+_HELD["M3", "keygen (1)"] = _PRECOMPUTED
 
 
 def rows() -> list[Row]:
@@ -26,7 +51,8 @@ def rows() -> list[Row]:
     for table, core, column in (("table 3", "M4", 0), ("table 4", "M3", 1)):
         for what, operation, strategy, *figures in _STACKS:
             plans = [plan(p, operation, strategy) for p in GKS21.sets]
-            found += _stacks(table, f"{core} stack, {what}", figures[column], plans)
+            held = _HELD.get((core, what), _NOTHING)
+            found += _stacks(table, f"{core} stack, {what}", figures[column], plans, held)
     return found
 
 
@@ -57,68 +83,61 @@ def _polynomials() -> list[Row]:
     shortfall = streaming_note((24 - saved) * KIB)
     return [
         GKS21.row(
-            "§5.2", f"lower bound (2), {p.name}", bound, stored.arena_bytes / KIB, "KiB", note
+            "§5.2",
+            f"lower bound (2), {p.name}",
+            bound,
+            stored.arena_bytes / KIB,
+            "KiB",
+            note,
+            expected=without_w1_and_c(p),
         ),
-        GKS21.row("§5.3", f"saved by streaming A and y, {p.name}", 24, saved, "KiB", shortfall),
+        GKS21.row(
+            "§5.3",
+            f"saved by streaming A and y, {p.name}",
+            24,
+            saved,
+            "KiB",
+            shortfall,
+            expected=less_a_hash_state(p, 24),
+        ),
     ]
 
 
 def _stacks(
-    table: str, quantity: str, published: Sequence[int], plans: Sequence[OperationPlan]
+    table: str, quantity: str, published: Sequence[int], plans: Sequence[OperationPlan], held: _Held
 ) -> list[Row]:
-    """The three sets together, since the way in which the gap grows tells what fills it."""
-    ours = [one.arena_bytes for one in plans]
-    gaps = [theirs - arena for theirs, arena in zip(published, ours, strict=True)]
-    notes = [_gap_note(gaps, plans[0].parameters)] * len(plans)
-    if (precomputed := _precomputed_note(gaps, published)) and plans[0].operation == "keygen":
-        notes = [precomputed] * len(plans)
-    if published[2] == published[1]:
-        expected = 2 * published[1] - published[0]
-        notes[:2] = [_gap_note(gaps[:2], plans[0].parameters)] * 2
-        notes[2] = (
-            f"The paper repeats the figure of the set before. Its own trend gives {expected} B, "
-            f"which would be {expected - ours[2]} B above our arena, as for the other sets."
-        )
+    """The paper does not itemise its frames and temporaries, but they are alike for all sets.
+
+    So the first set shows how much they take, and that predicts the other two.
+    """
+    stacks = list(published)
+    if repeated := stacks[2] == stacks[1]:
+        stacks[2] += stacks[1] - stacks[0]
+    left = [stack - held.size(p) for stack, p in zip(stacks, GKS21.sets, strict=True)]
+    frames = left[0] - plans[0].arena_bytes
+    gaps = " / ".join(str(s - one.arena_bytes) for s, one in zip(published, plans, strict=True))
+    note = (
+        f"A whole stack against our arena: {gaps} B more. {held.words} The other {frames} B of "
+        "the first set are taken for call frames and temporaries, which should not grow."
+    )
+    if repeated:
+        note += f" The paper's third figure repeats its second; its trend gives {stacks[2]} B."
+    ranges = [_first_range(held, plans[0], left[0])]
+    for steps, size in enumerate(left[1:], 1):
+        ranges.append((size - frames - steps * _PADDING, size - frames + steps * _PADDING))
     return [
-        GKS21.row(table, f"{quantity}, {p.name}", theirs, arena, "B", note)
-        for p, theirs, arena, note in zip(GKS21.sets, published, ours, notes, strict=True)
+        GKS21.row(
+            table, f"{quantity}, {p.name}", theirs, one.arena_bytes, "B", note, expected=within
+        )
+        for p, theirs, one, within in zip(GKS21.sets, published, plans, ranges, strict=True)
     ]
 
 
-def _precomputed_note(gaps: Sequence[int], published: Sequence[int]) -> str:
-    """If the stack is the three vectors of the expanded key and a constant, say so."""
-    polynomials = [p.l + 2 * p.k for p in GKS21.sets]
-    rest = [stack - count * KIB for stack, count in zip(published, polynomials, strict=True)]
-    if max(rest) - min(rest) > _PADDING:
-        return ""
-    return (
-        f"{_opening(gaps)} It fits holding all of ŝ₁, ŝ₂ and t̂₀, which strategy 1 precomputes: "
-        f"{_each(polynomials)} polynomials and a fixed {_each(rest)} B. We make them one at a "
-        "time, as the paper's M4 figures do."
-    )
-
-
-def _each(figures: Sequence[int]) -> str:
-    return " / ".join(map(str, figures))
-
-
-def _opening(gaps: Sequence[int]) -> str:
-    return f"A whole stack against our arena: {_each(gaps)} B more."
-
-
-def _gap_note(gaps: Sequence[int], smallest: Parameters) -> str:
-    growth = (gaps[-1] - gaps[0]) // (len(gaps) - 1)
-    w1 = N * smallest.w1_bits // 8
-    opening = _opening(gaps)
-    fixed = "fixed, as call frames and temporaries are"
-    if abs(growth) <= _PADDING:
-        return f"{opening} The vectors match: the gap is {fixed}."
-    if abs(growth - w1) <= _PADDING:
-        return (
-            f"{opening} It grows by about {w1} B for each row of A, the size of a packed w1, which "
-            f"we never store. The other {gaps[0] - w1 * smallest.k} B or so are {fixed}."
-        )
-    return (
-        f"{opening} It grows by {growth} B from set to set, or {round(growth / KIB)} polynomials, "
-        "for which the paper gives no reason."
-    )
+def _first_range(held: _Held, ours: OperationPlan, stack: int) -> Range:
+    """The paper counts the polynomials of signing with A stored. All else keeps one vector."""
+    p = GKS21.sets[0]
+    if held is not _W1:
+        return p.l * KIB, stack
+    in_flash = p.k * p.l + 2 * p.k + p.l if ours.flash_key_bytes else 0
+    low, high = without_w1_and_c(p)
+    return (low - in_flash) * KIB, (high - in_flash) * KIB

@@ -1,9 +1,10 @@
 """gks21, tables 3 to 5: how its strategies compare in time, and where the time goes."""
 
 from dilithium_lab.device.costs import cost_model
+from dilithium_lab.reproduction import speeds
 from dilithium_lab.reproduction.device import M3, M4
 from dilithium_lab.reproduction.papers import GKS21
-from dilithium_lab.reproduction.row import TOLERANCE, Row
+from dilithium_lab.reproduction.row import TOLERANCE, Range, Row, about
 from dilithium_lab.reproduction.timings import (
     KEYGEN_1,
     KEYGEN_2,
@@ -12,6 +13,7 @@ from dilithium_lab.reproduction.timings import (
     SIGN_3,
     TIMINGS,
     Timing,
+    ratio_range,
     streamed_note,
 )
 from dilithium_lab.spec.parameters import Parameters
@@ -24,7 +26,7 @@ _ROUND_2 = (
 
 
 def rows() -> list[Row]:
-    found = []
+    found = [_keccak(p) for p in GKS21.sets]
     for core in (M4, M3):
         for timing, base in _PAIRS:
             note = streamed_note(core) if timing is SIGN_3 else _ROUND_2
@@ -34,6 +36,21 @@ def rows() -> list[Row]:
             # Keccak's share for each set, and the whole profile for the recommended one.
             found += _profile(timing, p)[: None if p is GKS21.sets[1] else 1]
     return found
+
+
+def _keccak(p: Parameters) -> Row:
+    """Key generation has no retries, so it shows the speed of hashing best."""
+    theirs, count = round(KEYGEN_2.parts(p)[0]), KEYGEN_2.ours(p).permutations
+    each = cost_model(M4).keccak[1]
+    note = (
+        f"{_each_call(theirs, count, each)} Theirs includes absorbing and squeezing. Ours should "
+        f"be no slower, and cannot beat {speeds.KECCAK_FLOOR} cycles a call."
+    )
+    quantity = f"M4 time of Keccak in {KEYGEN_2.name} (modelled), {p.name}"
+    ours, expected = round(count * each / 1000), (count * speeds.KECCAK_FLOOR / 1000, theirs)
+    return GKS21.row(
+        "tables 3, 5", quantity, theirs, ours, "kcc", note, kind="modelled", expected=expected
+    )
 
 
 def _ratio(core: str, timing: Timing, base: Timing, p: Parameters, note: str) -> Row:
@@ -50,7 +67,10 @@ def _ratio(core: str, timing: Timing, base: Timing, p: Parameters, note: str) ->
         )
     table, name = ("table 3", "M4") if core == M4 else ("table 4", "M3")
     quantity = f"{name} time, {timing.name} over {base.name} (modelled), {p.name}"
-    return GKS21.row(table, quantity, published, ours, "ratio", note)
+    expected = ratio_range(timing, base, p, core)
+    return GKS21.row(
+        table, quantity, published, ours, "ratio", note, kind="modelled", expected=expected
+    )
 
 
 def _profile(timing: Timing, p: Parameters) -> list[Row]:
@@ -63,8 +83,13 @@ def _profile(timing: Timing, p: Parameters) -> list[Row]:
     cycles = [count * each for count, each in counted.values()]
     cycles.append(work.cycles - sum(cycles))
     found = []
-    for part, ours, share, theirs in zip(
-        [*counted, "all else"], cycles, timing.shares(p), timing.parts(p), strict=True
+    for part, ours, share, theirs, expected in zip(
+        [*counted, "all else"],
+        cycles,
+        timing.shares(p),
+        timing.parts(p),
+        _share_ranges(timing, p),
+        strict=True,
     ):
         percent, note = round(100 * ours / work.cycles, 1), _ROUND_2
         if abs(percent / share - 1) > TOLERANCE:
@@ -74,8 +99,21 @@ def _profile(timing: Timing, p: Parameters) -> list[Row]:
             )
             note += _each_call(theirs, *counted[part]) if part in counted else _other(timing, p)
         quantity = f"share of {part} in {timing.name} (modelled), {p.name}"
-        found.append(GKS21.row("table 5", quantity, share, percent, "%", note))
+        found.append(
+            GKS21.row(
+                "table 5", quantity, share, percent, "%", note, kind="modelled", expected=expected
+            )
+        )
     return found
+
+
+def _share_ranges(timing: Timing, p: Parameters) -> list[Range]:
+    """Their shares, with each part as much faster or slower as ours may be."""
+    inverse = tuple(cycles / speeds.INVERSE for cycles in speeds.INVERSE_IN_C)
+    factors = speeds.KECCAK, about(1), inverse, speeds.OTHER_CODE
+    parts = [(a * part, b * part) for (a, b), part in zip(factors, timing.parts(p), strict=True)]
+    least, most = map(sum, zip(*parts, strict=True))
+    return [(100 * a / (a + most - b), 100 * b / (b + least - a)) for a, b in parts]
 
 
 def _each_call(their_kilocycles: float, count: float, cycles: float) -> str:

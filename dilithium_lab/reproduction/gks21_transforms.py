@@ -7,50 +7,76 @@ from dilithium_lab.device.costs import cost_model
 from dilithium_lab.device.instances import Instance, instance
 from dilithium_lab.engine import targets, toolchain
 from dilithium_lab.planning import plan
-from dilithium_lab.reproduction import device
+from dilithium_lab.reproduction import device, speeds
 from dilithium_lab.reproduction.device import M3, M4
 from dilithium_lab.reproduction.papers import BRS22, GKS21, KIB
-from dilithium_lab.reproduction.row import Row
+from dilithium_lab.reproduction.row import Kind, Range, Row, about
 from dilithium_lab.spec.parameters import N
 
-_BUTTERFLIES = N // 2 * 8
 # The paper's name, our kernel, and the units of work in it.
 _KERNELS = (
-    ("NTT", "ntt", _BUTTERFLIES, "butterflies"),
-    ("inverse NTT", "inverse_ntt", _BUTTERFLIES, "butterflies"),
+    ("NTT", "ntt", speeds.BUTTERFLIES, "butterflies"),
+    ("inverse NTT", "inverse_ntt", speeds.BUTTERFLIES, "butterflies"),
     ("pointwise product", "multiply_add", N, "coefficients"),
 )
 _RATIO = "Ours estimates the quotient from a stored ratio"
+_IN_PAIRS = f"{_RATIO}, two layers to a pass"
 _SUM = "Ours also loads a total, and adds to it."
-# For each core: the paper's label, an operation with such data, the cycles, and how ours differs.
-_VARIANTS = {
+# The M3 lacks the M4's one-cycle long multiply, so their M4 times are a floor for it.
+_NTT_FLOOR, _INVERSE_FLOOR, _PRODUCT_FLOOR = (about(n)[0] for n in speeds.M4_CYCLES)
+# Each of a product's three long multiplies may finish two cycles early on a real M3.
+_SLOWEST_CASES = 3 * 2 * N
+# For each core: the paper's label, an operation with such data, and for each kernel their cycles,
+# how ours differs, and the range that follows.
+_VARIANTS: dict[str, list[tuple[str, str, tuple[tuple[int, str, Range], ...]]]] = {
     M4: [
         (
             "M4",
             "sign",
-            (8540, 8923, 1955),
-            ("", "Ours is compiled C, and also reduces each result to [0, q).", _SUM),
+            (
+                (speeds.NTT, "The method is the same.", about(speeds.NTT)),
+                (
+                    speeds.INVERSE,
+                    "Ours is compiled C, and also reduces each result to [0, q).",
+                    speeds.INVERSE_IN_C,
+                ),
+                (speeds.PRODUCT, _SUM, (_PRODUCT_FLOOR, speeds.PRODUCT + speeds.ADDING_CYCLES)),
+            ),
         ),
     ],
     M3: [
         (
             "M3 constant-time",
             "sign",
-            (33025, 36609, 8479),
             (
-                f"{_RATIO}, two layers to a pass; their butterfly alone takes 21 cycles (§4.2).",
-                f"{_RATIO}, two layers to a pass; their butterfly alone takes 23 cycles (§4.2).",
-                "Ours makes the multiple of q by shifts, where theirs multiplies limbs again.",
+                (
+                    33025,
+                    f"{_IN_PAIRS}; their butterfly alone takes 21 cycles (§4.2).",
+                    (_NTT_FLOOR, 33025),
+                ),
+                (
+                    36609,
+                    f"{_IN_PAIRS}; their butterfly alone takes 23 cycles (§4.2).",
+                    (_INVERSE_FLOOR, 36609),
+                ),
+                (
+                    8479,
+                    "Ours makes the multiple of q by shifts, where theirs multiplies limbs again.",
+                    (_PRODUCT_FLOOR, 8479),
+                ),
             ),
         ),
         (
             "M3 public",
             "verify",
-            (19347, 21006, 4899),
             (
-                f"{_RATIO}, with one long multiply to their two.",
-                f"{_RATIO}, with one long multiply to their two.",
-                f"{_SUM} Our model charges each long multiply its slowest case.",
+                (19347, f"{_RATIO}, with one long multiply to their two.", (_NTT_FLOOR, 19347)),
+                (21006, f"{_RATIO}, with one long multiply to their two.", (_INVERSE_FLOOR, 21006)),
+                (
+                    4899,
+                    f"{_SUM} Our model charges each long multiply its slowest case.",
+                    (about(4899)[0], 4899 + speeds.ADDING_CYCLES + _SLOWEST_CASES),
+                ),
             ),
         ),
     ],
@@ -60,13 +86,14 @@ _VARIANTS = {
 def rows() -> list[Row]:
     modelled = bool(device.missing_tools())
     method, costs_of = ("modelled", _modelled) if modelled else ("emulated", _measured)
+    kind: Kind = "modelled" if modelled else "measured"
     found = []
     for core, variants in _VARIANTS.items():
         wanted = [_instance(core, each[1], kernel[1]) for each in variants for kernel in _KERNELS]
         costs = iter(costs_of(core, wanted))
-        for label, _, figures, reasons in variants:
-            for (name, _, count, units), theirs, why in zip(
-                _KERNELS, figures, reasons, strict=True
+        for label, _, figures in variants:
+            for (name, _, count, units), (theirs, why, expected) in zip(
+                _KERNELS, figures, strict=True
             ):
                 instructions, cycles = next(costs)
                 note = (
@@ -75,7 +102,16 @@ def rows() -> list[Row]:
                 )
                 quantity = f"{name}, {label} ({method})"
                 found.append(
-                    GKS21.row("table 2", quantity, theirs, round(cycles), "cycles", note.rstrip())
+                    GKS21.row(
+                        "table 2",
+                        quantity,
+                        theirs,
+                        round(cycles),
+                        "cycles",
+                        note,
+                        kind=kind,
+                        expected=expected,
+                    )
                 )
     return found
 

@@ -40,11 +40,22 @@ def _limits() -> list[Row]:
         f"in place of {layers}q."
     )
     inverse = ntt_bounds(Q // 2, "limbs", inverse=True)
-    inverse_note = "For inputs within ±q/2, which the paper does not state."
+    # A product's excess over q/2 is its factors' product over 2^32: at most 10q times q/2.
+    excess = 10 * Q / 2**33
+    halves_of_q = 2 + layers / 2, 2 + layers * (0.5 + excess)
+    inverse_note = "Chosen for its fit: inputs within ±q/2, which the paper does not state."
     return [
         GKS21.row("§4.1", "largest high limb beside a twiddle", 32641, limb_limit(), "count"),
         GKS21.row("§4.1", "largest high limb of both factors", 2**14, limb_limit(None), "count"),
-        GKS21.row("§4.1", "coefficients in the NTT", 10, forward.largest / Q, "q", forward_note),
+        GKS21.row(
+            "§4.1",
+            "coefficients in the NTT",
+            10,
+            forward.largest / Q,
+            "q",
+            forward_note,
+            expected=halves_of_q,
+        ),
         GKS21.row(
             "§4.1",
             "coefficients in the inverse NTT",
@@ -52,6 +63,7 @@ def _limits() -> list[Row]:
             math.ceil(inverse.largest / Q),
             "q",
             inverse_note,
+            kind="fitted",
         ),
     ]
 
@@ -73,6 +85,7 @@ def _cycles() -> list[Row]:
             figure,
             max(core.cycles(f"cortex-{cpu}")),
             "cycles",
+            kind="modelled",
         )
         for where, what, figure, core, cpu in cases
     ]

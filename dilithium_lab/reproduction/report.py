@@ -11,7 +11,7 @@ from typing import Any
 
 from allocator.errors import choose
 from allocator.table import Table
-from dilithium_lab.reproduction.row import TOLERANCE, Row
+from dilithium_lab.reproduction.row import KINDS, TOLERANCE, Row
 
 PAPERS = {
     "brs22": "Bos, Renes and Sprenkels, Dilithium for Memory Constrained Devices",
@@ -20,7 +20,7 @@ PAPERS = {
     "zhao22": "Zhao et al., "
     "A Compact and High-Performance Hardware Architecture for CRYSTALS-Dilithium",
 }
-_COLUMNS = ("quantity", "where", "published", "ours", "unit", "differs", "note")
+_COLUMNS = ("quantity", "where", "published", "ours", "unit", "differs", "kind", "range", "note")
 
 
 @dataclass(frozen=True)
@@ -31,8 +31,20 @@ class Reproduction:
 
     @property
     def unexplained(self) -> list[Row]:
-        """Rows that differ by more than 10% and have no note."""
-        return [row for row in self.rows if abs(row.difference) > TOLERANCE and not row.note]
+        """Rows that lie outside the range that their reason predicts."""
+        return [row for row in self.rows if not row.in_range]
+
+    @property
+    def counts(self) -> dict[str, int]:
+        """Each row is counted once. One that is fitted is no match, however close it is."""
+        held = [row for row in self.rows if row.in_range]
+        matches, fitted = sum(r.matches for r in held), sum(r.kind == "fitted" for r in held)
+        return {
+            "matches": matches,
+            "explained": len(held) - matches - fitted,
+            "fitted": fitted,
+            "unexplained": len(self.unexplained),
+        }
 
     def table(self) -> Table:
         """All rows with their notes, for CSV, Markdown and LaTeX."""
@@ -41,19 +53,22 @@ class Reproduction:
     def to_json(self) -> dict[str, Any]:
         """What `dilithium-lab reproduce --json` prints."""
         sources = {row.source: PAPERS[row.source] for row in self.rows}
-        return {"sources": sources, "rows": [asdict(row) for row in self.rows]}
+        rows = [asdict(r) | {"expected": list(r.bounds), "in_range": r.in_range} for r in self.rows]
+        return {"sources": sources, "counts": self.counts, "rows": rows}
 
     def _repr_html_(self) -> str:
         return self.table()._repr_html_()
 
     def __repr__(self) -> str:
         sources = dict.fromkeys(row.source for row in self.rows)
-        close = sum(abs(row.difference) <= TOLERANCE for row in self.rows)
+        counts = self.counts
         summary = (
-            f"{len(self.rows)} figures: {close} within {TOLERANCE:.0%}, and "
-            f"{len(self.rows) - close - len(self.unexplained)} further off for a stated reason."
+            f"{len(self.rows)} figures: {counts['matches']} match within {TOLERANCE:.0%}, and "
+            f"{counts['explained']} differ as their reasons predict. {counts['fitted']} are fitted "
+            f"and count as neither. {counts['unexplained']} lie outside their range."
         )
-        return "\n\n".join([*map(self._section, sources), summary])
+        key = "\n".join(f"{kind}: our figure {meaning}." for kind, meaning in KINDS.items())
+        return "\n\n".join([*map(self._section, sources), key, textwrap.fill(summary, 100)])
 
     def _section(self, source: str) -> str:
         """Notes are too long for a terminal's table, so they follow it."""
@@ -70,7 +85,13 @@ class Reproduction:
 
 def _cells(row: Row) -> tuple[object, ...]:
     differs = f"{row.difference:+.1%}" if abs(row.difference) >= 0.0005 else ""
-    return row.quantity, row.citation, row.published, row.ours, row.unit, differs
+    within = range_text(row) if row.in_range else f"OUTSIDE {range_text(row)}"
+    return row.quantity, row.citation, row.published, row.ours, row.unit, differs, row.kind, within
+
+
+def range_text(row: Row) -> str:
+    ends = (f"{end:,.0f}" if end >= 1000 else f"{end:.4g}" for end in row.bounds)
+    return " to ".join(dict.fromkeys(ends))
 
 
 def _say_what_cannot_be_measured() -> None:

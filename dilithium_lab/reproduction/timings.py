@@ -2,10 +2,13 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from itertools import product
 
 from dilithium_lab.planning import plan
 from dilithium_lab.reproduction.device import M4, Work, modelled_work
 from dilithium_lab.reproduction.papers import GKS21
+from dilithium_lab.reproduction.row import Range, about
+from dilithium_lab.reproduction.speeds import KECCAK, OTHER_CODE
 from dilithium_lab.spec.parameters import Parameters
 
 
@@ -95,6 +98,20 @@ TIMINGS = (KEYGEN_1, KEYGEN_2, SIGN_1, SIGN_2, SIGN_3, VERIFY)
 def slowdowns(timing: Timing, core: str = M4) -> list[float]:
     """Our modelled time over that of strategy 2, for each set."""
     return [timing.ours(p, core).cycles / SIGN_2.ours(p, core).cycles for p in GKS21.sets]
+
+
+def ratio_range(timing: Timing, base: Timing, p: Parameters, core: str = M4) -> Range:
+    """Their ratio of two times, with Keccak and the rest as much faster or slower as ours may be.
+
+    Both cores run one Keccak, so table 5 splits the M3's times too.
+    """
+
+    def time(of: Timing, keccak: float, other: float) -> float:
+        hashing = of.parts(p)[0]
+        return keccak * hashing + other * (of.kilocycles(p, core) - hashing)
+
+    ratios = [time(timing, *speeds) / time(base, *speeds) for speeds in product(KECCAK, OTHER_CODE)]
+    return about(min(ratios))[0], about(max(ratios))[1]
 
 
 def streamed_note(core: str = M4) -> str:

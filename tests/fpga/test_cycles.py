@@ -16,11 +16,14 @@ def lengths(model):
     return {segment.name: segment.end - segment.start for segment in model.timing.segments}
 
 
-def test_the_papers_figures_are_met_within_a_tenth():
+def test_the_papers_figures_are_in_range_and_both_readings_of_one_butterfly_are_shown():
     rows = zhao22.rows()
-    citations = [row.citation for row in rows]
-    assert (citations.count("table 4"), citations.count("section 5.1")) == (15, 3)
-    assert [row for row in rows if abs(row.difference) > 0.10] == []
+    assert [row.citation for row in rows].count("table 4") == 15
+    assert all(row.in_range for row in rows)
+    four, one = (row for row in rows if "one butterfly" in row.quantity)
+    assert (four.kind, one.kind) == ("fitted", "modelled")
+    assert [row for row in rows if abs(row.difference) > 0.10] == [one]
+    assert one.difference == pytest.approx(0.175, abs=0.001)
 
 
 def test_level_5_signing_by_hand():

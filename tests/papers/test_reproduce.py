@@ -3,10 +3,12 @@ import json
 import re
 import sys
 from dataclasses import replace
+from functools import cache
 
 import pytest
 from support import need
 
+from dilithium_lab import fpga
 from dilithium_lab.engine import toolchain
 from dilithium_lab.planning import plan
 from dilithium_lab.reproduction import (
@@ -14,11 +16,13 @@ from dilithium_lab.reproduction import (
     brs22_memory,
     device,
     gks21_basics,
+    gks21_times,
     reproduce,
     timings,
+    zhao22,
 )
 from dilithium_lab.reproduction.papers import GKS21
-from dilithium_lab.reproduction.row import TOLERANCE
+from dilithium_lab.reproduction.row import KINDS, TOLERANCE
 from dilithium_lab.schedules import strategies
 
 
@@ -43,20 +47,55 @@ def test_each_paper_has_its_rows(everything):
     assert all(row.citation and row.unit for row in everything.rows)
 
 
-def test_a_row_that_is_far_off_has_a_note_with_figures(everything):
-    far = [row for row in everything.rows if abs(row.difference) > TOLERANCE]
-    assert far and not everything.unexplained
-    assert [row for row in far if not re.search(r"\d", row.note)] == []
+def test_each_row_is_in_a_range_that_can_be_left(everything):
+    assert not everything.unexplained
+    for row in everything.rows:
+        assert not replace(row, ours=row.ours * 10).in_range, row.quantity
+        assert not replace(row, ours=row.ours / 10).in_range, row.quantity
+        assert row.kind in KINDS
+        assert abs(row.difference) <= TOLERANCE or re.search(r"\d", row.note), row.quantity
 
 
 def test_a_stacks_note_gives_its_gap_in_bytes(everything):
     stacks = rows_of(everything, "gks21", "M4 stack") + rows_of(everything, "gks21", "M3 stack")
     assert len(stacks) == 36
-    for row in stacks:
-        assert str(row.published - row.ours) in row.note or "repeats" in row.note
-    assert not [row for row in stacks if "no reason" in row.note]
-    fitted = {row.quantity.rpartition(",")[0] for row in stacks if "precomputes" in row.note}
-    assert fitted == {"M3 stack, keygen (1)"}
+    assert all(str(row.published - row.ours) in row.note for row in stacks)
+
+
+def test_a_fitted_row_is_no_match(everything):
+    (latency,) = rows_of(everything, "zhao22", "NTT latency")
+    assert (latency.kind, latency.ours) == ("fitted", latency.published)
+    counts = Reproduction((latency, replace(latency, kind="modelled"))).counts
+    assert counts == {"matches": 1, "explained": 0, "fitted": 1, "unexplained": 0}
+    assert sum(everything.counts.values()) == len(everything.rows)
+
+
+@pytest.mark.parametrize("paper", ["brs22", "gks21"])
+def test_with_keccak_ten_times_slower_it_fails(everything, cli, monkeypatch, paper):
+    real = device.cost_model
+
+    @cache
+    def slow(target):
+        return real(target).overridden({"keccak_f": 10 * real(target).keccak[1]})
+
+    monkeypatch.setenv("PATH", "")
+    for module in (device, gks21_times):
+        monkeypatch.setattr(module, "cost_model", slow)
+    result = cli("reproduce", paper, "--json")
+    rows = json.loads(result.out)["rows"]
+    assert result.status == 1 and "outside its range" in result.err
+    assert {row["kind"] for row in rows if not row["in_range"]} == {"modelled"}
+    # A range that moved with our costs could hide the fault.
+    assert [tuple(r["expected"]) for r in rows] == [r.bounds for r in rows_of(everything, paper)]
+
+
+def test_a_slower_keccak_core_fails_the_fpgas_rows(cli, monkeypatch):
+    def slow(name, operation, rates=None):
+        return fpga.cycle_model(name, operation, replace(rates or fpga.Rates(), keccak_cycles=120))
+
+    monkeypatch.setattr(zhao22, "cycle_model", slow)
+    result = cli("reproduce", "zhao22")
+    assert result.status == 1 and "Dilithium2 keygen" in result.err and "OUTSIDE" in result.out
 
 
 def test_the_flash_sizes_are_exact(everything):
@@ -83,7 +122,7 @@ def test_emulated_figures_stand_in_for_modelled_ones_and_agree(everything, capsy
     assert not result.unexplained and not capsys.readouterr().err
     modelled = {row.quantity: row.ours for row in everything.rows}
     emulated = [row for row in result.rows if "(emulated)" in row.quantity]
-    assert len(emulated) == 27
+    assert len(emulated) == 27 and {row.kind for row in emulated} == {"measured"}
     for row in emulated:
         model = modelled[row.quantity.replace("emulated", "modelled")]
         assert row.ours == pytest.approx(model, rel=0.15), row.quantity
@@ -129,8 +168,8 @@ def test_json_and_files(cli, tmp_path):
         assert [float(line["ours"]) for line in csv.DictReader(file)] == [r["ours"] for r in rows]
 
 
-def test_an_unexplained_row_is_a_negative_answer(cli, monkeypatch):
-    wrong = replace(gks21_basics.rows()[0], ours=1)
+def test_a_note_does_not_excuse_a_row(cli, monkeypatch):
+    wrong = replace(gks21_basics.rows()[0], ours=1, note="A reason.")
     monkeypatch.setattr("dilithium_lab.reproduction.reproduce", lambda _: Reproduction((wrong,)))
     result = cli("reproduce", "gks21")
     assert result.status == 1 and wrong.quantity in result.err and "-99.9%" in result.out

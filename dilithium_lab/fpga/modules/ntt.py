@@ -64,7 +64,10 @@ def run_ntt(
 
 
 class FoldedNtt:
-    """One coefficient in and one out in each cycle. A butterfly takes `butterfly_depth` cycles."""
+    """One coefficient in and one out in each cycle. A butterfly takes `butterfly_depth` cycles.
+
+    The paper gives no depth. The default is fitted: it is the one that gives its latency of 296.
+    """
 
     def __init__(self, *, inverse: bool = False, butterfly_depth: int = 5) -> None:
         if butterfly_depth < 1 or butterfly_depth % 2 == 0:
