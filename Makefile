@@ -5,7 +5,7 @@ BIN := $(VENV)/bin
 SETS ?= ML-DSA-44 ML-DSA-65 ML-DSA-87 Dilithium2 Dilithium3 Dilithium5
 TARGETS ?= cortex-m4 cortex-m3 cortex-m0plus portable
 
-.PHONY: demo test test-slow lint lab notebooks figures costs check-fronts benchmarks
+.PHONY: demo test test-slow test-lowest lint lab notebooks figures costs check-fronts benchmarks
 
 demo: $(VENV)/has-base
 	$(BIN)/dilithium-lab plan ML-DSA-65 sign --out build/
@@ -15,6 +15,22 @@ test: $(VENV)/has-test
 
 test-slow: $(VENV)/has-dev
 	$(BIN)/python -m pytest -n 2 --dist loadfile -m slow
+
+# Between them, these tests use each dependency, and load each command.
+LOWEST := build/lowest
+LOWEST_TESTS := $(addprefix tests/,product/test_command.py product/test_stored.py \
+  outputs/test_allocate_command.py outputs/test_basics.py outputs/test_diagram.py \
+  outputs/test_header.py placement/test_place.py vectors/test_acvp.py vectors/test_rsp.py \
+  vectors/test_steps.py emulator/test_machine.py papers/test_formulas.py fpga/test_files.py)
+
+test-lowest: $(LOWEST)/pins.txt
+	$(LOWEST)/bin/python -m pytest -n 2 -m "not slow" --disable-warnings $(LOWEST_TESTS)
+
+$(LOWEST)/pins.txt: pyproject.toml .ci/lowest.py
+	$(PYTHON) -m venv --clear $(LOWEST)
+	$(PYTHON) .ci/lowest.py > $@.new
+	$(LOWEST)/bin/pip install --quiet --disable-pip-version-check --no-compile -r $@.new --editable .
+	mv $@.new $@
 
 lint: $(VENV)/has-dev
 	$(BIN)/ruff check .

@@ -131,7 +131,7 @@ class _Model:
 
 def _solve_interruptibly(
     solver: cp_model.CpSolver, model: cp_model.CpModel, clock: Clock
-) -> cp_model.CpSolverStatus:
+) -> "cp_model.CpSolverStatus":
     """Solve in another thread, as Python sees Ctrl-C only while this one runs Python."""
     with ThreadPoolExecutor(1) as pool:
         solving = pool.submit(solver.solve, model)
