@@ -106,6 +106,11 @@ def read_header(titles: Sequence[str]) -> Columns:
     present = {*found, *["lower"] * bool(lowers), *["upper"] * bool(uppers)}
     if "live" in found and not lowers and not uppers:
         present |= {"lower", "upper"}
+    if "address" in found and not present & {"lower", "upper"}:
+        raise InputError(
+            "these columns look like addresses alone; add lower and upper, to say when each "
+            "buffer is alive"
+        )
     _refuse_near_misses(columns, present)
     for role in _REQUIRED:
         if role not in present:
@@ -184,7 +189,7 @@ def _refuse_near_misses(columns: Columns, present: set[str]) -> None:
             near = difflib.get_close_matches(word, names, 1, 0.8)
             near = near or [name for name in telling if len(name) > 4 and name in word]
             if near:
-                unit = ", in bytes" if near[0] == "size" else ""
+                unit = ", in bytes" if near[0] in ("size", "offset", "alignment", "align") else ""
                 raise InputError(
                     f"column {title!r} is unknown; name it {near[0]!r} if it is that{unit}, "
                     "or else something unlike it"

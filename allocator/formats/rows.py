@@ -108,7 +108,7 @@ class _Splitter:
         count, width = 0, len(self.columns.titles)
         while self.next < len(self.lines):
             number, line = self.next + 1, self.lines[self.next]
-            if _COMMENT.match(line) and not self._is_numbered(line):
+            if self._is_comment(line):
                 self.comments.append(line)
                 self.commented += [number] * self.is_row(line)
                 self.next += 1
@@ -130,9 +130,11 @@ class _Splitter:
         size = self.columns.single["size"]
         return len(cells) > max(size, *needed) and is_number(cells[size].strip(' "#/'))
 
-    def _is_numbered(self, line: str) -> bool:
-        """Under the title `#`, a cell such as #1 counts the rows."""
-        return self.columns.titles[0] == "#" and bool(re.match(r"#\d", line))
+    def _is_comment(self, line: str) -> bool:
+        # Under the title `#`, a cell such as #1 counts the rows.
+        if _COMMENT.match(line):
+            return not (self.columns.titles[0] == "#" and line[1:2].isdigit())
+        return line.startswith(("-- ", "; ")) and line[0] != self.separator
 
     def _record(self) -> list[str]:
         first = self.next
@@ -191,7 +193,7 @@ def _refuse_split_numbers(columns: Columns, rows: list[Row]) -> None:
     )
     for column in sorted(counted, key=lambda column: column != columns.single["size"]):
         after = column + 1
-        prose = after < len(columns.titles) and after not in columns.used and _is_prose(rows, after)
+        prose = after < len(columns.titles) and _is_prose(columns, rows, after)
         for row in rows:
             if after >= row.width or not _LATER_GROUP.fullmatch(group := row.cells[after]):
                 continue
@@ -210,11 +212,14 @@ def _refuse_split_numbers(columns: Columns, rows: list[Row]) -> None:
                 )
 
 
-def _is_prose(rows: list[Row], column: int) -> bool:
-    """Whether a column has words, and no numbers but groups of three digits."""
+def _is_prose(columns: Columns, rows: list[Row], column: int) -> bool:
+    """Whether a column is for words, and has no numbers but groups of three digits."""
+    if column in columns.used:
+        return False
     cells = {row.cells[column] for row in rows}
     others = [cell for cell in cells if not is_blank(cell) and not _LATER_GROUP.fullmatch(cell)]
-    return bool(others) and not any(map(is_number, others))
+    titled = re.search("(?i)note|comment|remark|descr|purpose", columns.titles[column])
+    return bool(others or titled) and not any(map(is_number, others))
 
 
 def _settle_other_columns(columns: Columns, rows: list[Row], note: Callable[[str], None]) -> None:
@@ -225,13 +230,17 @@ def _settle_other_columns(columns: Columns, rows: list[Row], note: Callable[[str
                 f"line {row.line}: {row.width} cells are more than the header's {width}; "
                 "put quotes around a cell that holds the separator"
             )
-    # A column of this name may as well say which part of the program a buffer belongs to.
+    # Some titles have other meanings too, such as the unit of a program, so the cells decide.
     if "unit" in columns.single:
         units = {columns.cell(row.cells, "unit") for row in rows}
         if not any(
             is_number(f"1 {unit}") or re.search("(?i)bit|word", unit) for unit in units if unit
         ):
             del columns.single["unit"]
+    for role, column in list(columns.single.items()):
+        vague = columns.titles[column].lower() in ("base", "off", "aligned")
+        if vague and not any(is_number(row.cells[column]) for row in rows):
+            del columns.single[role]
     ignored = []
     for column in sorted(set(range(width)) - columns.used):
         title = columns.titles[column]

@@ -43,6 +43,7 @@ def run(cli, tmp_path):
         (f"{PLAIN},offset / a,0,2,8,0xFFFFFFFF / b,0,2,8,−1 / c,0,2,8,n/a / d,0,2,8,0", "", 32),
         (f"{PLAIN},offset / a,000,010,100,000 / b,005,020,100,100", "", 200),
         (f"{PLAIN},first line,last line,length / a,0,2,8,5,9,1 / b,2,4,8,5,9,1", "", 8),
+        (f"{PLAIN},base / ; a,0,4,1,heap / -- b,0,4,2,heap / c,0,4,4,heap", "", 4),
         # Several live ranges.
         (f"{PLAIN} / a,0,1,10 / b,1,2,10 / a,2,3, / b,1,2,10", "", 10),
         (f"{PLAIN} / a,0,1,10 / b,2,4,10 / a,2,3,10", "", 20),
@@ -104,6 +105,8 @@ def test_no_form_hides_a_collision(run, text, options):
         (f"{PLAIN},offset / a,0,4,1,312, / b,0,4,8,", "", "1,312"),
         ("id,start,end,size / a,0x8000,0x8400,1024", "", "look like addresses"),
         ("id,start,end,size / a,0,1024,1024 / b,1024,1056,32", "", "look like addresses"),
+        (f"{PLAIN},comment / a,0,4,2,560", "", "2,560"),
+        ("id,start_addr,end_addr,size / a,0x8000,0x83FF,1024", "", "look like addresses"),
         ("id,start,stop,size / a,0,4,8", "", "'stop' can be read in two ways"),
         (f"{PLAIN},unit / a,0,4,8,words", "", "unit column says 'words'"),
         (f"{PLAIN},chosen offset / a,0,4,8,0", "", "name it 'offset'"),
