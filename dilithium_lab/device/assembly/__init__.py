@@ -4,19 +4,20 @@ from collections.abc import Callable, Collection
 from functools import cache, partial
 
 from dilithium_lab.device.assembly import keccak_thumb1, keccak_thumb2, ntt_thumb1, ntt_thumb2
+from dilithium_lab.engine.targets import CORES, Target
 
 __all__ = ["files"]
 
 # For each target, the generator of each routine that the C library only declares.
-_ROUTINES: dict[str, dict[str, Callable[[], str]]] = {
+_ROUTINES: dict[str, dict[str, Callable[[Target], str]]] = {
     "cortex-m4": {
-        "lab_keccak_f": partial(keccak_thumb2.generate, dsp=True),
-        "lab_ntt_block": partial(ntt_thumb2.generate, dsp=True),
+        "lab_keccak_f": keccak_thumb2.generate,
+        "lab_ntt_block": ntt_thumb2.generate,
     },
     "cortex-m3": {
-        "lab_keccak_f": partial(keccak_thumb2.generate, dsp=False),
-        "lab_ntt_block": partial(ntt_thumb2.generate, dsp=False),
-        "lab_ntt_block_public": partial(ntt_thumb2.generate, dsp=False, public=True),
+        "lab_keccak_f": keccak_thumb2.generate,
+        "lab_ntt_block": ntt_thumb2.generate,
+        "lab_ntt_block_public": partial(ntt_thumb2.generate, public=True),
     },
     "cortex-m0plus": {
         "lab_keccak_f": keccak_thumb1.generate,
@@ -37,4 +38,4 @@ def files(target: str, names: Collection[str]) -> dict[str, str]:
 
 @cache
 def _text(target: str, name: str) -> str:
-    return _ROUTINES[target][name]()
+    return _ROUTINES[target][name](CORES[target])

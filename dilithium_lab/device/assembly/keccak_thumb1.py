@@ -1,4 +1,4 @@
-"""Keccak-f[1600] for the Cortex-M0+.
+"""Keccak-f[1600] in 16-bit Thumb instructions, as for the Cortex-M0+.
 
 While it runs the state is transposed, so that θ reads a column with multiple loads, which here take
 half the time of single ones.
@@ -7,6 +7,7 @@ half the time of single ones.
 from dilithium_lab.device.assembly import keccak_layout as layout
 from dilithium_lab.device.assembly.keccak_layout import WORDS, Word
 from dilithium_lab.device.assembly.listing import Listing, at, group
+from dilithium_lab.engine.targets import Target
 
 _PLACES = {word: 40 * word.x + 8 * word.y + 4 * word.half for word in WORDS}
 
@@ -16,23 +17,21 @@ _ROW = ["r1", "r2", "r3", "r4", "r5"]
 _SPARE = "r6"
 
 # θ's effect on each half column lies in a high register, or at an offset from sp.
-_KEEPERS: list[str | int] = ["r8", "r9", "r10", "r11", "r12", "lr", 0, 4, 8, 12]
+_KEEPERS: list[str | int] = ["r8", 16, "r10", "r11", "r12", "lr", 0, 4, 8, 12]
 _EFFECTS = {(x, half): _KEEPERS[2 * x + half] for x in range(5) for half in range(2)}
-_CONSTANTS = at("sp", 16)
-_FRAME = 20
+_CONSTANTS = at("sp", 20)
+_FRAME = 24
 
 
-def generate() -> str:
-    out = Listing("lab_keccak_f", "Keccak-f[1600], in place on the 200 bytes at r0.")
+def generate(target: Target) -> str:
+    out = Listing("lab_keccak_f", "Keccak-f[1600], in place on the 200 bytes at r0.", target)
     out.enter_thumb1()
     out("sub", "sp", _FRAME)
     out.comment("Separate each lane's even and odd bits. The last four lanes are kept that way.")
     _convert(out, ".Lseparate", layout.EXCHANGES)
     out("bl", ".Ltranspose")
-    out("ldr", "r1", "=.Lconstants")
+    out.address("r1", ".Lconstants")
     out("str", "r1", _CONSTANTS)
-    out("b", ".Lrounds")
-    out(".ltorg")
     _rounds(out)
     out.comment("Put the bits back in order.")
     out("bl", ".Ltranspose")
@@ -40,8 +39,8 @@ def generate() -> str:
     out("add", "sp", _FRAME)
     out.leave_thumb1()
     _transpose(out)
-    out(".ltorg")
-    out.words(".Lconstants", layout.interleaved_constants())
+    constants = [*layout.interleaved_constants(), -1]
+    out.table(".Lconstants", "The round constants, and -1 to end them.", constants)
     return out.text()
 
 
@@ -58,12 +57,11 @@ def _rounds(out: Listing) -> None:
     out("ldr", "r1", _CONSTANTS)
     out("adds", "r1", 8 * layout.PERIOD)
     out("str", "r1", _CONSTANTS)
-    out("ldr", "r2", "=.Lconstants + 192")
-    out("cmp", "r1", "r2")
+    out("ldr", "r2", at("r1"))
+    out("adds", "r2", 1)
     out("beq", ".Ldone")
     out.comment("No plain branch reaches this far.")
-    out("ldr", "r1", "=.Lrounds + 1")
-    out("bx", "r1")
+    out("bl", ".Lrounds")
     out.label(".Ldone")
 
 
@@ -143,7 +141,7 @@ def _half_row(out: Listing, places: dict[Word, int], y: int, half: int, number: 
 def _convert(out: Listing, label: str, exchanges: tuple[tuple[int, int], ...]) -> None:
     masks = {mask: f"r{4 + n}" for n, (_, mask) in enumerate(layout.EXCHANGES[1:])}
     for mask, register in masks.items():
-        out("ldr", register, f"={mask:#010x}")
+        out.constant_thumb1(register, mask)
     out("movs", "r1", 8 * layout.PUBLIC_LANES)
     out("adds", "r1", "r0")
     out("mov", "r8", "r1")

@@ -1,10 +1,11 @@
-"""Keccak-f[1600] for the Cortex-M3 and M4.
+"""Keccak-f[1600] in Thumb-2.
 
 No word is rotated for ρ or θ. Each remembers the rotation that it is owed, and the shifted operand
 of its next instruction makes up the difference (Adomnicai, "An update on Keccak performance on
 ARMv7-M"). What remains is 202 logical instructions a round, and as few loads as 13 registers allow.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -13,10 +14,11 @@ from dilithium_lab.device.assembly import registers
 from dilithium_lab.device.assembly.keccak_layout import WORDS, Word
 from dilithium_lab.device.assembly.listing import Listing, at, group
 from dilithium_lab.device.assembly.registers import Step, Value
+from dilithium_lab.engine.targets import Target
 
-_REGISTERS = [*(f"r{n}" for n in range(1, 13)), "lr"]
 _PLACES = {word: 4 * index for index, word in enumerate(WORDS)}
 _CONSTANTS = at("sp")
+_HELD_MASKS = (0x55555555, 0xAAAAAAAA, 0x33333333, 0xCCCCCCCC)
 
 _Half = tuple[int, int]
 
@@ -30,9 +32,9 @@ class _Order(NamedTuple):
 
 
 _ORDER = _Order(
-    rows=((1, 0), (2, 1), (3, 0), (4, 1), (0, 0), (2, 0), (1, 1), (4, 0), (3, 1), (0, 1)),
-    effects=((4, 1), (0, 1), (2, 0), (3, 1), (1, 0), (0, 0), (3, 0), (1, 1), (4, 0), (2, 1)),
-    early=(5, 4, 5, 1, 1, 2, 1, 0, 1, 1),
+    rows=((1, 0), (2, 1), (3, 0), (4, 1), (0, 0), (2, 0), (1, 1), (4, 0), (0, 1), (3, 1)),
+    effects=((2, 0), (4, 1), (0, 1), (0, 0), (1, 0), (3, 1), (3, 0), (4, 0), (2, 1), (1, 1)),
+    early=(4, 4, 5, 0, 1, 2, 0, 0, 0, 0),
 )
 
 
@@ -132,38 +134,37 @@ class _Rounds:
         return _Lazy(result, a.owed, a.settled)
 
 
-def generate(dsp: bool) -> str:
-    """`dsp` allows the Cortex-M4's instructions for packing halfwords and selecting bytes."""
+def generate(target: Target) -> str:
+    """With DSP, the instructions that pack halfwords and select bytes help to convert lanes."""
+    names = [*(f"r{n}" for n in range(1, 13) if n != 9 or not target.fixed_r9), "lr"]
+    saved = names[3:-2]
     owed = _debts(_Rounds(dict.fromkeys(WORDS, 0), _ORDER))
     rounds = _Rounds(owed, _ORDER)
     assert _debts(rounds) == owed
     outputs = [word.value for word in rounds.state.values()]
-    steps = registers.add_transfers(rounds.steps, outputs, len(_REGISTERS))
+    steps = registers.add_transfers(rounds.steps, outputs, len(names))
 
-    out = Listing("lab_keccak_f", "Keccak-f[1600], in place on the 200 bytes at r0.")
-    out("push", "{r4-r11, lr}")
+    out = Listing("lab_keccak_f", "Keccak-f[1600], in place on the 200 bytes at r0.", target)
+    out("push", group([*saved, "lr"]))
     out("sub", "sp", "#.Lframe")
     out.comment("Separate each lane's even and odd bits. The last four lanes are kept that way.")
-    _convert(out, owed, dsp, entering=True)
-    out("b", ".Lstart")
-    out.comment("The round constants, and -1 to end them.")
-    out.words(".Lconstants", [*layout.interleaved_constants(), -1])
-    out.label(".Lstart")
-    out("adr.w", "r1", ".Lconstants")
+    _convert(out, names, owed, target.dsp, entering=True)
+    out.address("r1", ".Lconstants")
     out.label(".Lrounds")
     out("str", "r1", _CONSTANTS)
     out.comment("Four rounds.")
-    frame = registers.write(out, steps, _REGISTERS, spill_base=4)
+    frame = registers.write(out, steps, names, spill_base=4)
     out("ldr", "r1", _CONSTANTS)
-    out("adds", "r1", 8 * layout.PERIOD)
-    out("ldr", "r2", at("r1"))
+    out("ldr", "r2", at("r1", 8 * layout.PERIOD) + "!")
     out("adds", "r2", 1)
     out("bne.w", ".Lrounds")
     out.comment("Put the bits back in order.")
-    _convert(out, owed, dsp, entering=False)
+    _convert(out, names, owed, target.dsp, entering=False)
     out("add", "sp", frame)
-    out("pop", "{r4-r11, pc}")
+    out("pop", group([*saved, "pc"]))
     out(".set", ".Lframe", str(frame))
+    constants = [*layout.interleaved_constants(), -1]
+    out.table(".Lconstants", "The round constants, and -1 to end them.", constants)
     return out.text()
 
 
@@ -171,87 +172,118 @@ def _debts(rounds: _Rounds) -> dict[Word, int]:
     return {word: lazy.owed for word, lazy in rounds.state.items()}
 
 
-def _convert(out: Listing, owed: dict[Word, int], dsp: bool, entering: bool) -> None:
-    """Convert the public lanes, six at a time. r0 walks along them, and returns."""
+class _Converter:
+    """Separates or merges the bits of a lane in two registers, which keep their halves.
+
+    `turns` has how far each is held rotated to the right. With a mask in a register, an exchange
+    can leave one of the two at a new turn for nothing, so few rotations need an instruction.
+    """
+
+    def __init__(self, out: Listing, spare: str, masks: dict[int, str], dsp: bool) -> None:
+        self._out, self._spare, self._masks, self._dsp = out, spare, masks, dsp
+
+    def separate(self, pair: list[str], owed: list[int]) -> None:
+        self._pair, self._turns = pair, [0, 0]
+        low, high = pair
+        if self._dsp:
+            self._out("pkhbt", self._spare, low, high, "lsl #16")
+            self._out("pkhtb", high, high, low, "asr #16")
+            self._turn(1, -8)
+            self._out("sel", low, self._spare, high)
+            self._out("sel", high, high, self._spare)
+        else:
+            self._exchange_halfwords()
+        self._exchanges(layout.EXCHANGES[1 + self._dsp :], owed)
+
+    def merge(self, pair: list[str], owed: list[int]) -> None:
+        self._pair, self._turns = pair, list(owed)
+        low, high = pair
+        self._exchanges(layout.EXCHANGES[: self._dsp : -1], [0, -8 * self._dsp])
+        if self._dsp:
+            self._out("sel", self._spare, low, high)
+            self._out("sel", high, high, low)
+            self._turn(1, 0)
+            self._out("pkhbt", low, self._spare, high, "lsl #16")
+            self._out("pkhtb", high, high, self._spare, "asr #16")
+        else:
+            self._exchange_halfwords()
+
+    def _exchange_halfwords(self) -> None:
+        low, high = self._pair
+        self._out("lsrs", self._spare, low, 16)
+        self._out("bfi", low, high, 16, 16)
+        self._out("bfi", high, self._spare, 0, 16)
+
+    def _exchanges(self, exchanges: Sequence[tuple[int, int]], goals: list[int]) -> None:
+        """Make these of `layout.EXCHANGES`, and leave the halves at the turns of `goals`."""
+        left = [half for half in range(2) if (goals[half] - self._turns[half]) % 32]
+        served = {}
+        # The wider a mask's fields, the fewer turns it can serve, so it chooses first.
+        for shift, mask in sorted(exchanges, reverse=True):
+            fits = [h for h in left if self._held(_rotated(mask << shift * (1 - h), goals[h]))]
+            if fits:
+                served[shift] = fits[0]
+                left.remove(fits[0])
+        for shift, mask in exchanges:
+            half = served.get(shift)
+            self._exchange(shift, mask, half, None if half is None else goals[half])
+        for half in left:
+            self._turn(half, goals[half])
+
+    def _exchange(self, shift: int, mask: int, half: int | None, goal: int | None) -> None:
+        """The spare register takes the bits that differ. `half`, if any, is left at turn `goal`."""
+        out, spare, (low, high) = self._out, self._spare, self._pair
+        frames = [self._turns[0] - shift, self._turns[1]]  # In terms of the high word's bits.
+        out("eor", spare, high, low, _ror(frames[1] - frames[0]))
+        if half is None or goal is None:
+            frame = frames[1]
+            out("and", spare, spare, f"#{_rotated(mask, frame):#010x}")
+        else:
+            frame, self._turns[half] = goal - shift * (1 - half), goal
+            out("and", spare, self._held(_rotated(mask, frame)), spare, _ror(frame - frames[1]))
+        for which, register in enumerate(self._pair):
+            if which == half:
+                out("eor", register, spare, register, _ror(frame - frames[which]))
+            elif rotation := _ror(frames[which] - frame):
+                out("eor", register, register, spare, rotation)
+            else:
+                out("eors", register, spare)
+
+    def _held(self, mask: int) -> str:
+        return self._masks.get(mask, "")
+
+    def _turn(self, half: int, goal: int) -> None:
+        register = self._pair[half]
+        self._out("ror", register, register, (goal - self._turns[half]) % 32)
+        self._turns[half] = goal
+
+
+def _convert(
+    out: Listing, names: list[str], owed: dict[Word, int], dsp: bool, entering: bool
+) -> None:
+    """Convert the public lanes, as many at a time as fit. r0 walks along them, and returns."""
     if dsp:
         out.comment("Make sel take bytes 0 and 2 from its first operand.")
         out("mov", "r1", "#0x00ff00ff")
         out("uadd8", "r1", "r1", "r1")
-    words, walked = WORDS[: 2 * layout.PUBLIC_LANES], 0
-    for start in range(0, len(words), 12):
-        batch = words[start : start + 12]
-        last = start + len(batch) == len(words)
-        out("ldm", "r0" if last else "r0!", group(_REGISTERS[: len(batch)]))
-        walked += 0 if last else 4 * len(batch)
-        spare = _REGISTERS[-1]
+    masks = dict(zip(_HELD_MASKS, names[-2::-1], strict=False))
+    for mask, register in masks.items():
+        out("mov", register, f"#{mask:#010x}")
+    converter = _Converter(out, names[-1], masks, dsp)
+    convert = converter.separate if entering else converter.merge
+    words, room = WORDS[: 2 * layout.PUBLIC_LANES], (len(names) - 1 - len(masks)) // 2 * 2
+    for start in range(0, len(words), room):
+        batch = words[start : start + room]
+        out("ldm", "r0", group(names[: len(batch)]))
         for index in range(0, len(batch), 2):
-            lane = batch[index : index + 2]
-            pair = _REGISTERS[index : index + 2]
-            debts = [owed[word] for word in lane]
-            convert = _interleave if entering else _deinterleave
-            *pair, spare = convert(out, pair, spare, debts, dsp)
-            for word, register in zip(lane, pair, strict=True):
-                out("str", register, at("r0", _PLACES[word] - walked))
-    out("subs", "r0", walked)
+            convert(names[index : index + 2], [owed[word] for word in batch[index : index + 2]])
+        out("stm", "r0!", group(names[: len(batch)]))
+    out("subs", "r0", 4 * len(words))
 
 
-def _interleave(out: Listing, pair: list[str], spare: str, owed: list[int], dsp: bool) -> list[str]:
-    """Returns the registers that then hold the two halves, and the one that is spare."""
-    low, high, spare = _exchange_halfwords(out, pair[0], pair[1], spare, dsp)
-    turn = 8 * dsp
-    if dsp:
-        _rotate(out, high, -turn)
-        low, spare = _exchange_bytes(out, low, high, spare)
-    for shift, mask in layout.EXCHANGES[1 + dsp :]:
-        _exchange(out, low, high, spare, shift, mask, turn)
-    _rotate(out, low, owed[0])
-    _rotate(out, high, owed[1] + turn)
-    return [low, high, spare]
+def _rotated(word: int, right: int) -> int:
+    return (word | word << 32) >> right % 32 & 0xFFFFFFFF
 
 
-def _deinterleave(
-    out: Listing, pair: list[str], spare: str, owed: list[int], dsp: bool
-) -> list[str]:
-    low, high = pair
-    turn = 8 * dsp
-    _rotate(out, low, -owed[0])
-    _rotate(out, high, -owed[1] - turn)
-    for shift, mask in reversed(layout.EXCHANGES[1 + dsp :]):
-        _exchange(out, low, high, spare, shift, mask, turn)
-    if dsp:
-        low, spare = _exchange_bytes(out, low, high, spare)
-        _rotate(out, high, turn)
-    return _exchange_halfwords(out, low, high, spare, dsp)
-
-
-def _rotate(out: Listing, register: str, right: int) -> None:
-    if right % 32:
-        out("ror", register, register, right % 32)
-
-
-def _exchange(
-    out: Listing, low: str, high: str, spare: str, shift: int, mask: int, turn: int
-) -> None:
-    """One of `layout.EXCHANGES`, on a high word that is held rotated left by `turn`."""
-    out("eor", spare, high, low, f"ror #{(shift - turn) % 32}")
-    out("and", spare, spare, f"#{mask:#010x}")
-    out("eors", high, spare)
-    out("eor", low, low, spare, f"ror #{(turn - shift) % 32}")
-
-
-def _exchange_bytes(out: Listing, low: str, high: str, spare: str) -> list[str]:
-    """The high word is held rotated left by 8. The low word moves to the spare register."""
-    out("sel", spare, low, high)
-    out("sel", high, high, low)
-    return [spare, low]
-
-
-def _exchange_halfwords(out: Listing, low: str, high: str, spare: str, dsp: bool) -> list[str]:
-    if dsp:
-        out("pkhbt", spare, low, high, "lsl #16")
-        out("pkhtb", high, high, low, "asr #16")
-        return [spare, high, low]
-    out("lsrs", spare, low, 16)
-    out("bfi", low, high, 16, 16)
-    out("bfi", high, spare, 0, 16)
-    return [low, high, spare]
+def _ror(amount: int) -> str:
+    return f"ror #{amount % 32}" if amount % 32 else ""

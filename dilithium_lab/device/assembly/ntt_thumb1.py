@@ -4,23 +4,26 @@ c/ntt.c declares these routines, and describes the arithmetic.
 """
 
 from dilithium_lab.device.assembly.listing import Listing, at
+from dilithium_lab.engine.targets import Target
 from dilithium_lab.spec.parameters import Q
 
 _POINTER, _DISTANCE, _VALUE, _HIGH = "r0", "r1", "r2", "r3"
 _B, _QUOTIENT, _CROSS, _SPARE = "r4", "r5", "r6", "r7"
-_LOW, _Q, _END, _STOP, _FACTOR = "r8", "r9", "r10", "r11", "r12"
+_LOW, _Q, _END, _STOP, _FACTOR = "r8", "lr", "r10", "r11", "r12"
 _START, _NODE, _ZETAS = (at("sp", 4 * n) for n in range(3))
 
 
-def forward() -> str:
-    out = Listing("lab_ntt_block", "The NTT's layers for the r1 words at r0: node r2, zetas at r3.")
+def forward(target: Target) -> str:
+    out = Listing(
+        "lab_ntt_block", "The NTT's layers for the r1 words at r0: node r2, zetas at r3.", target
+    )
     out.enter_thumb1()
     out("push", "{r0, r2, r3}")
     out("lsls", _SPARE, "r1", 2)
     out("adds", _SPARE, "r0")
     out("mov", _STOP, _SPARE)
     out("lsls", _DISTANCE, 1)
-    out("ldr", _SPARE, f"={Q}")
+    out.constant_thumb1(_SPARE, Q)
     out("mov", _Q, _SPARE)
 
     out.label(".Llayer")
@@ -47,21 +50,20 @@ def forward() -> str:
     _end_block(out, ".Lpair")
     out("add", "sp", 12)
     out.leave_thumb1()
-    out(".ltorg")
     return out.text()
 
 
-def inverse() -> str:
+def inverse(target: Target) -> str:
     out = Listing(
-        "lab_inverse_block", "The inverse's layers of spans r1 up to r2; factors from r3."
+        "lab_inverse_block", "The inverse's layers of spans r1 up to r2; factors from r3.", target
     )
     out.enter_thumb1()
     out("push", "{r0, r2}")
     out("mov", _FACTOR, "r3")
-    out("ldr", _SPARE, "=1024")
+    out.constant_thumb1(_SPARE, 1024)
     out("adds", _SPARE, "r0")
     out("mov", _STOP, _SPARE)
-    out("ldr", _SPARE, f"={Q}")
+    out.constant_thumb1(_SPARE, Q)
     out("mov", _Q, _SPARE)
 
     out.label(".Lblock")
@@ -87,7 +89,6 @@ def inverse() -> str:
     out("bne", ".Lblock")
     out("add", "sp", 8)
     out.leave_thumb1()
-    out(".ltorg")
     return out.text()
 
 

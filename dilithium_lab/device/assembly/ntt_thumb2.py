@@ -1,46 +1,57 @@
-"""lab_ntt_block(f, count, node, zetas) for the Cortex-M3 and M4, two layers to a pass.
+"""lab_ntt_block(f, count, node, zetas) in Thumb-2, two layers to a pass.
 
-c/ntt.c has the same routine in C, and describes the arithmetic. On the M4 a butterfly takes four
-instructions, and a pass keeps its three factors in registers. On the M3 it takes eight, none of
-them a long multiply, and each factor is loaded when it is needed. The M3's variant
-for public data follows the M4's, with `smull` for the rounding multiply.
+The C library has the same routine, and describes the arithmetic. With DSP a butterfly takes four
+instructions, and a pass keeps its three factors in registers. Without it, `smull` stands in for the
+rounding multiply, where its time is constant or the data is public. For secrets on the Cortex-M3 a
+butterfly takes eight, none of them a long multiply, and each factor is loaded when it is needed.
 """
 
 from collections.abc import Iterable
 
 from dilithium_lab.device.assembly.listing import Listing, at, group
+from dilithium_lab.engine.targets import Target
 from dilithium_lab.spec.parameters import Q
 
-_POINTER, _END, _Q, _SPARE = "r0", "r1", "r12", "lr"
+_POINTER, _SPARE = "r0", "lr"
 _DATA = ["r2", "r3", "r4", "r5"]
-_REST = ["r6", "r7", "r8", "r9", "r10", "r11"]
 
 # The arguments stay where the first push leaves them; count becomes the end of f.
 _START, _STOP, _NODE, _ZETAS, _NEXT, _LIMIT = (at("sp", 4 * n) for n in range(6))
 
 
-class _M4:
-    """Factors as (value, ratio): the parent's in r6 and r7, and its children's in r8 to r11."""
+class _Rounding:
+    """Factors as (value, ratio): the parent's in r6 and r7, and its children's in the next four.
 
-    frame_bytes = 20
+    Without r9, those reach r12, q moves to r1, and the end of a loop is kept on the stack.
+    """
 
-    def __init__(self, out: Listing) -> None:
+    needs_r1 = False
+
+    def __init__(self, out: Listing, target: Target) -> None:
         self.out = out
+        self.rest = [f"r{n}" for n in range(6, 13) if n != 9 or not target.fixed_r9][:6]
+        self.q, self.end = ("r1", _SPARE) if target.fixed_r9 else ("r12", "r1")
+        self._end_is_stacked = target.fixed_r9 or self.needs_r1
+        self.frame_bytes = 24 if self._end_is_stacked else 20
+
+    def load_q(self) -> None:
+        self.out("movw", self.q, Q % 2**16)
+        self.out("movt", self.q, Q >> 16)
 
     def point_at(self, parent: str, children: str | None) -> None:
-        self.out("ldrd", *_REST[:2], at(parent))
+        self.out("ldrd", *self.rest[:2], at(parent))
         if children:
-            self.out("ldm", children, group(_REST[2:]))
+            self.out("ldm", children, group(self.rest[2:]))
 
     def factor(self, which: int) -> list[str]:
-        return _REST[2 * which : 2 * which + 2]
+        return self.rest[2 * which : 2 * which + 2]
 
     def add_product(self, a: str, b: str, factor: list[str]) -> None:
         """b = a + b * factor."""
         value, ratio = factor
         self.out("smmulr", _SPARE, b, ratio)
         self.out("mla", b, b, value, a)
-        self.out("mls", b, _SPARE, _Q, b)
+        self.out("mls", b, _SPARE, self.q, b)
 
     def next_factor(self) -> list[str]:
         """The parent's factor in the last layers, where r6 and r7 walk along the table."""
@@ -48,33 +59,43 @@ class _M4:
         return self.factor(1)
 
     def next_children(self) -> None:
-        self.out("ldm", "r7!", group(_REST[2:]))
+        self.out("ldm", "r7!", group(self.rest[2:]))
 
     def end_block(self) -> None:
         """`ldm` has moved the pointers on."""
 
     def start_loop(self, label: str) -> None:
+        if self._end_is_stacked:
+            self.out("str", self.end, _LIMIT)
         self.out.label(label)
 
     def end_loop(self, label: str) -> None:
-        self.out("cmp", _POINTER, _END)
+        if self._end_is_stacked:
+            self.out("ldr", self.end, _LIMIT)
+        self.out("cmp", _POINTER, self.end)
         self.out("bne", f"{label}b")
 
 
-class _PublicM3(_M4):
-    """The unused low word of `smull` takes the register of the loop's end, which is stacked."""
+class _Long(_Rounding):
+    """The unused low word of `smull` goes to r1. A product is below 1.25 q in size."""
 
-    frame_bytes = 24
+    needs_r1 = True
+
+    def add_product(self, a: str, b: str, factor: list[str]) -> None:
+        value, ratio = factor
+        self.out("smull", "r1", _SPARE, b, ratio)
+        if self.q == "r1":
+            self.load_q()
+        self.out("mla", b, b, value, a)
+        self.out("mls", b, _SPARE, self.q, b)
+
+
+class _LongFromLimbs(_Long):
+    """For public data, on a core whose table has each ratio as two limbs."""
 
     def point_at(self, parent: str, children: str | None) -> None:
         super().point_at(parent, children)
         self._join_limbs(range(3 if children else 1))
-
-    def add_product(self, a: str, b: str, factor: list[str]) -> None:
-        value, ratio = factor
-        self.out("smull", _END, _SPARE, b, ratio)
-        self.out("mla", b, b, value, a)
-        self.out("mls", b, _SPARE, _Q, b)
 
     def next_factor(self) -> list[str]:
         factor = super().next_factor()
@@ -85,14 +106,6 @@ class _PublicM3(_M4):
         super().next_children()
         self._join_limbs([1, 2])
 
-    def start_loop(self, label: str) -> None:
-        self.out("str", _END, _LIMIT)
-        super().start_loop(label)
-
-    def end_loop(self, label: str) -> None:
-        self.out("ldr", _END, _LIMIT)
-        super().end_loop(label)
-
     def _join_limbs(self, factors: Iterable[int]) -> None:
         """One table serves both variants. Its limbs give the 32-bit ratio to within 5, so a
         product of a coefficient below 16 q is below 1.2 q in size."""
@@ -102,8 +115,8 @@ class _PublicM3(_M4):
             self.out("add", ratio, _SPARE, ratio, "asr #14")
 
 
-class _M3(_M4):
-    """r6 points at the parent's factor and r7 at its children's. r9 to r11 hold the one in use."""
+class _Limbs(_Rounding):
+    """r6 points at the parent's factor and r7 at its children's. Three more hold the one in use."""
 
     def point_at(self, parent: str, children: str | None) -> None:
         self.out("mov", "r6", parent)
@@ -112,7 +125,7 @@ class _M3(_M4):
 
     def factor(self, which: int) -> list[str]:
         base, offset = [("r6", 0), ("r7", 0), ("r7", 8)][which]
-        value, high, low = _REST[3:]
+        value, high, low = self.rest[3:]
         self.out("ldr", value, at(base, offset))
         self.out("ldrsh", high, at(base, offset + 4))
         self.out("ldrsh", low, at(base, offset + 6))
@@ -128,7 +141,7 @@ class _M3(_M4):
         self.out("mul", _SPARE, _SPARE, high)
         self.out("add", _SPARE, _SPARE, "r8", "asr #15")
         self.out("mla", b, b, value, a)
-        self.out("mls", b, _SPARE, _Q, b)
+        self.out("mls", b, _SPARE, self.q, b)
 
     def next_factor(self) -> list[str]:
         return self.factor(0)
@@ -141,22 +154,31 @@ class _M3(_M4):
         self.out("adds", "r7", 16)
 
 
-def generate(dsp: bool, public: bool = False) -> str:
-    """`dsp` allows the Cortex-M4's rounding multiply, and `public` the M3's long one."""
+def generate(target: Target, public: bool = False) -> str:
+    """`public` allows a long multiply whose time varies."""
     name = "lab_ntt_block_public" if public else "lab_ntt_block"
-    out = Listing(name, "The NTT's layers for the r1 words at r0: node r2, zetas at r3.")
-    core = (_M4 if dsp else _PublicM3 if public else _M3)(out)
-    out("push", "{r4-r11, lr}")
+    out = Listing(name, "The NTT's layers for the r1 words at r0: node r2, zetas at r3.", target)
+    if not target.constant_time_long_multiply:
+        core: _Rounding = (_LongFromLimbs if public else _Limbs)(out, target)
+    else:
+        core = (_Rounding if target.dsp else _Long)(out, target)
+        if target.armv8 and not target.dsp:
+            condition = "__ARM_ARCH >= 8 || defined(__ARM_FEATURE_DSP)"
+            out.require(condition, "a long multiply of constant time")
+    saved = ["r4", "r5", *(each for each in core.rest if each != "r12")]
+    out("push", group([*saved, "lr"]))
     out("add", "r4", "r0", "r1", "lsl #2")
     out("sub", "sp", core.frame_bytes)
     for register, slot in (("r0", _START), ("r4", _STOP), ("r2", _NODE), ("r3", _ZETAS)):
         out("str", register, slot)
-    out("movw", _Q, Q % 2**16)
-    out("movt", _Q, Q >> 16)
-    out("cmp", "r1", 32)
+    count = _SPARE if core.q == "r1" else "r1"
+    if count != "r1":
+        out("mov", count, "r1")
+    core.load_q()
+    out("cmp", count, 32)
     out("beq.w", ".Lsize32")
     out("blo.w", ".Lsize16")
-    out("cmp", "r1", 128)
+    out("cmp", count, 128)
     out("beq.w", ".Lsize128")
     out("blo.w", ".Lsize64")
     _two_layers(core, 256)
@@ -168,12 +190,12 @@ def generate(dsp: bool, public: bool = False) -> str:
     _two_layers(core, 16)
     _last_layers(core)
     out("add", "sp", core.frame_bytes)
-    out("pop", "{r4-r11, pc}")
+    out("pop", group([*saved, "pc"]))
     return out.text()
 
 
 def _butterflies(
-    core: _M4, data: list[str], pairs: list[tuple[int, int]], factor: list[str]
+    core: _Rounding, data: list[str], pairs: list[tuple[int, int]], factor: list[str]
 ) -> None:
     """The sum lands in the second register of a pair, so the names in `data` change places."""
     for i, j in pairs:
@@ -182,7 +204,7 @@ def _butterflies(
         data[i], data[j] = data[j], data[i]
 
 
-def _one_layer(core: _M4, size: int) -> None:
+def _one_layer(core: _Rounding, size: int) -> None:
     """Split the one block of `size` words, two butterflies at a time."""
     out, data = core.out, list(_DATA)
     offsets = [0, 4, 2 * size, 2 * size + 4]
@@ -192,7 +214,7 @@ def _one_layer(core: _M4, size: int) -> None:
     out("str", "r2", _NODE)
     core.point_at("r3", None)
     factor = core.factor(0)
-    out("add", _END, _POINTER, 2 * size)
+    out("add", core.end, _POINTER, 2 * size)
     core.start_loop("1")
     _load(out, data, offsets)
     _butterflies(core, data, [(0, 2), (1, 3)], factor)
@@ -200,7 +222,7 @@ def _one_layer(core: _M4, size: int) -> None:
     core.end_loop("1")
 
 
-def _two_layers(core: _M4, size: int) -> None:
+def _two_layers(core: _Rounding, size: int) -> None:
     """Split each block of `size` words in four."""
     out, data = core.out, list(_DATA)
     offsets = [0, size, 2 * size, 3 * size]
@@ -216,7 +238,7 @@ def _two_layers(core: _M4, size: int) -> None:
     out("adds", "r2", 1)
     out("str", "r2", _NEXT)
     core.point_at("r4", "r5")
-    out("add", _END, _POINTER, size)
+    out("add", core.end, _POINTER, size)
     core.start_loop("2")
     _load(out, data, offsets)
     _butterflies(core, data, [(0, 2), (1, 3)], core.factor(0))
@@ -231,10 +253,10 @@ def _two_layers(core: _M4, size: int) -> None:
     out("bne", "1b")
 
 
-def _last_layers(core: _M4) -> None:
+def _last_layers(core: _Rounding) -> None:
     """Blocks of four use each factor once, so r6 and r7 walk along the table on both cores."""
     out, data = core.out, list(_DATA)
-    for register, slot in ((_POINTER, _START), (_END, _STOP), ("r2", _NODE), ("r3", _ZETAS)):
+    for register, slot in ((_POINTER, _START), (core.end, _STOP), ("r2", _NODE), ("r3", _ZETAS)):
         out("ldr", register, slot)
     out("add", "r6", "r3", "r2", "lsl #3")
     out("add", "r7", "r3", "r2", "lsl #4")

@@ -1,4 +1,4 @@
-"""Register allocation for straight-line Thumb-2 code whose values mostly live in memory.
+"""Register allocation for straight-line code whose values mostly live in memory.
 
 The value to evict is the one needed last (Belady). Each load then moves up to join an earlier one
 where a register is free, since a load that follows a load takes one cycle instead of two.
@@ -10,6 +10,8 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from dilithium_lab.device.assembly.listing import Listing, at
+
+_SHORT_RUN = 6
 
 
 @dataclass(eq=False)
@@ -28,13 +30,30 @@ class Step(NamedTuple):
     form: str = ""
 
 
-def add_transfers(steps: Sequence[Step], outputs: Sequence[Value], registers: int) -> list[Step]:
-    """Add the loads and stores that let `steps` run in so many registers, and store `outputs`."""
+class Loop(NamedTuple):
+    """The body of a loop. A line is a mnemonic, operands, and any spill slot that ends them.
+
+    `carried` has the register of each value that passes from turn to turn, and `free` the others.
+    """
+
+    lines: list[tuple[str, str, int | None]]
+    carried: list[str]
+    free: list[str]
+    spill_slots: int
+
+
+def add_transfers(
+    steps: Sequence[Step], outputs: Sequence[Value], registers: int, given: Sequence[Value] = ()
+) -> list[Step]:
+    """Add the loads and stores that let `steps` run in so many registers, and store `outputs`.
+
+    The values that are `given` begin in registers, and not in memory.
+    """
     uses: dict[Value, list[int]] = defaultdict(list)
     for time in reversed(range(len(steps))):
         for value in steps[time].inputs:
             uses[value].append(time)
-    held: dict[Value, None] = {}
+    held = dict.fromkeys(given)
     loads: list[list[Value]] = []
     stored = set(outputs)
 
@@ -57,12 +76,12 @@ def add_transfers(steps: Sequence[Step], outputs: Sequence[Value], registers: in
             if not uses[step.result]:
                 del held[step.result]
 
-    result: list[Step] = []
+    result = [Step("str", None, (value,)) for value in given if value in stored]
     for step, needed in zip(steps, loads, strict=True):
         result += [*(Step("ldr", value, ()) for value in needed), step]
         if step.result in stored:
             result.append(Step("str", None, (step.result,)))
-    return _gather_loads(result, registers)
+    return _gather_loads(result, registers - len(given))
 
 
 def write(out: Listing, steps: Sequence[Step], registers: Sequence[str], spill_base: int) -> int:
@@ -71,6 +90,7 @@ def write(out: Listing, steps: Sequence[Step], registers: Sequence[str], spill_b
     where: dict[Value, str] = {}
     slots: dict[Value, int] = {}
     end = spill_base
+    loads: list[tuple[str, str]] = []
     for time, (step, ending) in enumerate(zip(steps, _last_uses(steps), strict=True)):
         operands = [where[value] for value in step.inputs]
         for value in ending:
@@ -79,6 +99,8 @@ def write(out: Listing, steps: Sequence[Step], registers: Sequence[str], spill_b
             free = [each for each in (*operands, *registers) if each not in where.values()]
             where[step.result] = free[0]
             operands.insert(0, free[0])
+        if step.mnemonic != "ldr":
+            _write_loads(out, loads)
         if step.form:
             _write_operation(out, step, operands)
             continue
@@ -86,10 +108,88 @@ def write(out: Listing, steps: Sequence[Step], registers: Sequence[str], spill_b
         if not value.home and value not in slots:
             slots[value] = min(set(range(spill_base, end + 4, 4)) - set(slots.values()))
             end = max(end, slots[value] + 4)
-        out(step.mnemonic, operands[0], value.home or at("sp", slots[value]))
+        place = value.home or at("sp", slots[value])
+        if step.result:
+            loads.append((operands[0], place))
+        else:
+            out("str", operands[0], place)
         if time == last_load.get(value):
             slots.pop(value, None)
     return end
+
+
+def loop(
+    steps: Sequence[Step],
+    outputs: Sequence[Value],
+    carried: Sequence[tuple[Value, Value]],
+    registers: Sequence[str],
+) -> Loop:
+    """Allocate a loop in which the second value of each `carried` pair is the next turn's first."""
+    given, wanted = zip(*carried, strict=True)
+    steps = add_transfers([*steps, Step("end", None, wanted)], outputs, len(registers), given)
+    places = list(registers[-len(carried) :])
+    where, goal = dict(zip(given, places, strict=True)), dict(zip(wanted, places, strict=True))
+    made = {step.result: time for time, step in enumerate(steps)}
+    needed_at = {register: made[value] for value, register in goal.items()}
+    endings = _last_uses(steps)
+    lines: list[tuple[str, str, int | None]] = []
+    slots: dict[Value, int] = {}
+    for time, step in enumerate(steps[:-1]):
+        operands = [where[value] for value in step.inputs]
+        for value in endings[time]:
+            del where[value]
+        if result := step.result:
+            end = next(t for t in range(time + 1, len(steps)) if result in endings[t])
+            free = [each for each in (*operands, *registers) if each not in where.values()]
+            # Take the register that is needed soonest after this value ends, to keep the others.
+            slack = {each: needed_at.get(each, len(steps)) - end for each in free}
+            where[result] = min(free, key=lambda each: (slack[each] < 0, abs(slack[each])))
+            if time == made[result] and goal.get(result) in free:
+                where[result] = goal[result]
+            operands.insert(0, where[result])
+        value = step.result or step.inputs[0]
+        if step.form:
+            lines.append((step.mnemonic, step.form.format(*operands), None))
+        elif value.home:
+            lines.append((step.mnemonic, f"{operands[0]}, {value.home}", None))
+        else:
+            slot = slots.setdefault(value, min(set(range(len(slots) + 1)) - set(slots.values())))
+            lines.append((step.mnemonic, operands[0], slot))
+            if time == made.get(value):
+                del slots[value]
+    spare = [each for each in registers if each not in places]
+    lines += _moves({goal[value]: where[value] for value in wanted}, registers)
+    used = [slot for _, _, slot in lines if slot is not None]
+    return Loop(lines, places, spare, max(used, default=-1) + 1)
+
+
+def _moves(sources: dict[str, str], registers: Sequence[str]) -> Iterator[tuple[str, str, None]]:
+    """Give each register the value of its source, as if all at once."""
+    left = {to: source for to, source in sources.items() if to != source}
+    while left:
+        to = next((each for each in left if each not in left.values()), None)
+        if to is None:  # Only cycles remain, and a spare register opens one.
+            spare, to = next(each for each in registers if each not in sources), next(iter(left))
+            yield "mv", f"{spare}, {left[to]}", None
+            left[to] = spare
+        else:
+            yield "mv", f"{to}, {left.pop(to)}", None
+
+
+def _write_loads(out: Listing, loads: list[tuple[str, str]]) -> None:
+    """Write and forget a run of loads. Two neighbours in memory take one instruction.
+
+    In a long run, where single loads take a cycle each, that instruction would cost two more.
+    """
+    waiting = {place: register for register, place in loads}
+    loads.clear()
+    for place in list(waiting) if len(waiting) <= _SHORT_RUN else ():
+        base, _, offset = place.strip("[]").partition(", #")
+        above = at(base, int(offset or 0) + 4)
+        if place in waiting and above in waiting:
+            out("ldrd", waiting.pop(place), waiting.pop(above), place)
+    for place, register in waiting.items():
+        out("ldr", register, place)
 
 
 def _write_operation(out: Listing, step: Step, operands: list[str]) -> None:
@@ -110,7 +210,7 @@ def _last_uses(steps: Sequence[Step]) -> list[list[Value]]:
 
 
 def _pressure(steps: Sequence[Step]) -> Iterator[int]:
-    """The registers in use after each step."""
+    """How many more registers are in use after each step than at the start."""
     count = 0
     for step, ending in zip(steps, _last_uses(steps), strict=True):
         count += (step.result is not None) - len(ending)
