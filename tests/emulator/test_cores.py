@@ -37,6 +37,7 @@ OWNERS = {
     "mov r1, lr; dls lr, r1": {"cortex-m55"},
     "lsll r2, r3, #1": set(),
     "vadd.i32 q0, q0, q0": set(),
+    "vdup.32 q3, r3": set(),
     "vldrw.u32 q0, [r0]": set(),
 }
 for _each in ("smmulr", "smlabb r1,", "uadd8", "sel", "pkhbt", "uxtab", "qadd", "umaal r12,"):

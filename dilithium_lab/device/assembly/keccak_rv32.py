@@ -210,8 +210,8 @@ def generate(target: Target) -> str:
     out("lla", first, ".Lconstants")
     out.label(".Lrounds")
     out("sw", first, _CONSTANTS)
-    for mnemonic, operands, slot in body.lines:
-        place = "" if slot is None else f"{spills[slot]}(sp)"
+    for mnemonic, operands, spill in body.lines:
+        place = "" if spill is None else f"{spills[spill]}(sp)"
         out({"ldr": "lw", "str": "sw"}.get(mnemonic, mnemonic), operands, place)
     out("lw", first, _CONSTANTS)
     out("lw", second, f"16({first})")

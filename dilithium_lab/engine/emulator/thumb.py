@@ -136,6 +136,8 @@ def _decode(encoding: bytes) -> Thumb:
         return newer
     for _, _, mnemonic, operands in _DISASSEMBLER.disasm_lite(encoding, 0, 1):
         name = mnemonic.split(".")[0]
+        if re.search(r"\bq\d", operands):
+            return Thumb(len(encoding), _VECTOR, f"{mnemonic} {operands}", (), None)
         registers = tuple(_NUMBERS[register] for register in _REGISTER.findall(operands))
         access = (_multiple_access if _MULTIPLE.match(name) else _single_access)(name, operands)
         return Thumb(len(encoding), name, operands, registers, access)
