@@ -53,7 +53,7 @@ def text_parts(text: str, subject: Subject) -> list[Part]:
         return [part for der in (*keys, *certificates[:1]) for part in der_parts(der, subject)]
     if re.match(r'\s*(?:\[\s*)?\{\s*"', text) and '"kty"' in text:
         return _jwk_parts(text, subject)
-    title = re.search(r"^\s*(ML-DSA-\d\d) (?:Private|Public)-Key", text, re.MULTILINE)
+    title = re.search(r"^[ \t]*(ML-DSA-\d\d) (?:Private|Public)-Key", text, re.MULTILINE)
     sections = _SECTION.findall(text)
     if not title and len(sections) < 2:
         return []

@@ -72,7 +72,8 @@ def _has_addresses(first: re.Match[str], lines: list[str]) -> bool:
         return True
     if not _all_cells(cells[:1]):
         return address == "0000000"
-    if len(address) == 7 or (len(address) >= 6 and len(cells[0]) < 4 and len(cells) > 1):
+    stands_apart = len(lines) > 1 or not address.strip("0") or re.match(r"0x|\w+  ", lines[0])
+    if stands_apart and (len(address) == 7 or (len(address) >= 6 and len(cells[0]) < 4)):
         return True
     if not address.strip("0") and len(address) != len(cells[0]) and len(lines) > 1:
         return True

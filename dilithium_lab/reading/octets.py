@@ -89,6 +89,10 @@ def load(source: Source, what: str, sizes: Collection[int]) -> Content:
 
 def content_bytes(content: Content) -> bytes:
     value, subject, is_file = content
+    if is_file and not (value.strip() if isinstance(value, str) else value):
+        if subject.sizes:
+            raise subject.error("the file is empty")
+        subject.warn("the file is empty")
     if isinstance(value, bytes):
         return value
     try:
@@ -158,6 +162,9 @@ def _parse(text: str, subject: Subject, sure: bool) -> bytes:
     """`sure` is false where the text might as well be a mistyped word or file name."""
     if not text.strip():
         return b""
+    if " " not in text and "\t" not in text and subject.order is None:
+        with suppress(ValueError):  # Plain digits are the usual form of a long file.
+            return bytes.fromhex(text)
     if blocks := pem_blocks(text, subject):
         if len(blocks) > 1:
             raise subject.error(f"it has {len(blocks)} PEM blocks; keep one")

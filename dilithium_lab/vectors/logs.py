@@ -50,13 +50,20 @@ _REMARK = re.compile(r" [(\[](?:\d[\d.,]* ?[A-Za-zµ]+|len\w*[ =:]*\d+)[)\]]$| (
 
 _YES = r"ok|pass(?:ed)?|success(?:ful|fully)?|succeeded|valid|verified|accept(?:ed)?|true|yes|good"
 _NO = rf"fail(?:ed|ure)?|invalid|reject(?:ed)?|false|no|bad|error|mismatch|nok|not (?:{_YES})"
-_VERDICT = re.compile(
-    r"(?:(?:\w*verif\w*|sig(?:nature)?|result|verdict)\W+(?:(?:is|was|check|status)\W+)?)++"
-    rf"(?:(?P<no>{_NO})|{_YES})\b"
-    rf"|^\W*(?:(?P<bare>invalid|rejected|fail(?:ed)?)|valid|accepted|pass(?:ed)?)\W*$"
-    r"|(?P<first>(?:invalid|bad) signature|failed to verify)",
+_SUBJECT = r"(?:\w{0,40}verif\w*|sig(?:nature)?|result|verdict|status|ret|rc)"
+_ABOUT = rf"\b(?:{_SUBJECT}\W+?(?:(?:is|was|check|returned)\W+?)?)+"
+_ACCEPTS = re.compile(
+    rf"{_ABOUT}(?:LAB_)?(?:{_YES})\b|^\W*(?:valid|accepted|pass(?:ed)?)\W*$", re.I
+)
+_REJECTS = re.compile(
+    rf"{_ABOUT}(?:(?:{_NO})\b(?! error)|(?<=[ =])-\d+\b)"
+    r"|^\W*(?:invalid|fail(?:ed)?)\W*$"
+    r"|^(?=.*(?:verif|signature)).*"
+    r"(?<!\b0 )(?<!no )(?<![a-z])(?:invalid|bad|rejected|failed)(?![a-z])",
     re.IGNORECASE,
 )
+_CODE = re.compile(rf"\b({_SUBJECT})(?: returned|\s*[=:])\s*\d+\W*$", re.IGNORECASE)
+_ACCEPTED = re.compile(r"(?:\S+: )*accept(?:ed)?(?:\s*[=:]\s*(\w+))?\W*$", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -157,9 +164,24 @@ def _entries(line: str, file: TextFile, names: Names, log: Log) -> list[Entry]:
         elif _is_value(name, label, value):
             index = tuple(map(int, re.findall(r"\d+", label["index"])))
             found.append(Entry(name, index, value, place))
-    if not found and names.get("valid") and (said := _VERDICT.search(line[:300])):
-        found.append(Entry("valid", (), not (said["no"] or said["bare"] or said["first"]), place))
+    if not any(entry.name in ("valid", "rejected") for entry in found):
+        words = line if len(line) <= 400 else f"{line[:200]} {line[-200:]}"
+        found += [Entry(name, (), said, place) for name, said in _verdicts(words, names, log)]
     return found
+
+
+def _verdicts(line: str, names: Names, log: Log) -> Iterator[tuple[str, str]]:
+    """A verdict in the device's own words, as one of ours."""
+    if names.get("valid"):
+        if _REJECTS.search(line):
+            yield "valid", "0"
+        elif _ACCEPTS.search(line):
+            yield "valid", "1"
+        elif code := _CODE.search(line):
+            # C returns 0 for a valid signature, and other languages for an invalid one.
+            log.unknown[f"{printable(code[1])} (write `valid = 1` or `valid = 0`)"] = None
+    elif names.get("rejected") and (accepted := _ACCEPTED.match(line)):
+        yield "rejected", "yes" if verdict(accepted[1] or "yes") is False else "no"
 
 
 def _pairs(line: str) -> Iterator[tuple[re.Match[str], str]]:

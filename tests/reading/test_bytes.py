@@ -110,6 +110,7 @@ def test_each_form_gives_the_same_bytes(tmp_path, form, encoding):
         ("1 2 3", b"\1\2\3"),
         ("10 20 30", b"\x10\x20\x30"),
         ("10-20-30", b"\x10\x20\x30"),
+        ("010203 04 05", b"\1\2\3\4\5"),
         ("be:ef", b"\xbe\xef"),
         ("be:0x0102 0x0304", b"\1\2\3\4"),
         ("le:0x0102 0x0304", b"\2\1\4\3"),
@@ -212,3 +213,15 @@ def test_what_is_assumed_is_said(tmp_path, text, data, doubt):
     (tmp_path / "file").write_text(text)
     with pytest.warns(InputWarning, match=doubt):
         assert read_bytes(tmp_path / "file", sizes=[2]) == data
+
+
+def test_an_empty_file_is_named(tmp_path):
+    (tmp_path / "file").write_text("\n")
+    with pytest.raises(InputError, match="is empty"):
+        read_bytes(tmp_path / "file", "seed", [32])
+    with pytest.warns(InputWarning, match="is empty"):
+        assert read_bytes(tmp_path / "file", "message") == b""
+
+
+def test_an_empty_dump():
+    assert parse_bytes("0000000\n") == b""

@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 from spec import oracles
@@ -139,7 +140,8 @@ def test_the_draft_is_named(check, name):
     assert "2023" in check(draft, options=["--set", name]).out
 
 
-def test_the_aes_variant_is_named(check):
+def test_the_aes_variant_is_named_by_its_title_or_its_keys(check):
+    assert "AES variant" in check(Path(__file__).with_name("untitled.rsp").read_text()).err
     assert "AES variant" in check(kat_rsp("Dilithium2", 1).replace("ium2", "ium2-AES")).err
 
 

@@ -156,12 +156,13 @@ def test_attempts_need_no_numbers(compare, log):
         (C[0] * 3, "attempt 1, c_tilde"),
         ("".join(C) + C[0], "rejected, but it must be accepted"),
         ("".join(C) + "rejected = z", "rejected, but it must be accepted"),
+        (C[0] + "app: accepted", "accepted, but it must be rejected"),
         (C[0] + "rejected = no", "accepted, but it must be rejected"),
         (C[0] + "rejected = ct0", "rejected for ct0, which passes"),
         (f"attempt = 0\nct0[0] = {[0] * 256}", "attempt 0, ct0[0]"),
         (f"msg = 6a656c6c6f\nmu = {MU.hex()}", "different inputs"),
     ],
-    ids=range(11),
+    ids=range(12),
 )
 def test_every_value_is_compared(compare, log, words):
     report = compare(log)
@@ -188,6 +189,26 @@ def test_every_value_is_compared(compare, log, words):
 def test_a_verdict_is_compared(compare, line, valid):
     assert compare(line, VERIFY if valid else FORGED)
     assert "must be" in compare(line, FORGED if valid else VERIFY).difference
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "crypto_sign_verify returned -1",
+        "status = LAB_INVALID_SIGNATURE",
+        "verification of the image failed",
+        f"mu = {MU.hex()}, verify: FAIL",
+    ],
+    ids=range(4),
+)
+def test_a_rejection_in_other_words(compare, line):
+    assert "was rejected" in compare(line, VERIFY).difference
+
+
+def test_a_verdict_that_could_mean_either_is_named(compare):
+    report = compare(f"mu = {MU.hex()}\nverify = 0\nverify tests: 0 failed", VERIFY)
+    assert report
+    assert "not compared: verify (write `valid = 1`" in report.summary
 
 
 def test_a_wrong_reason_for_a_rejection(compare):
