@@ -49,7 +49,7 @@ figures: $(VENV)/has-base
 
 costs: $(VENV)/has-emulator
 	$(BIN)/dilithium-lab calibrate --out build/costs
-	cp build/costs/*.json dilithium_lab/device/costs/
+	cp build/costs/*.json dilithium_lab/mldsa/costs/
 
 check-fronts: $(VENV)/has-base
 	set -e; for target in $(TARGETS); do for set in $(SETS); do \

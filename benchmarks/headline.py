@@ -15,8 +15,8 @@ from tqdm import tqdm
 
 import dilithium_lab as lab
 from allocator.table import Table
-from dilithium_lab.exporting import Export
-from dilithium_lab.tradeoffs.peers import peers
+from dilithium_lab.engine import Export
+from dilithium_lab.mldsa.peers import peers
 
 SETS = ("ML-DSA-44", "ML-DSA-65", "ML-DSA-87")
 OPERATIONS = ("keygen", "sign", "verify")

@@ -10,7 +10,7 @@ from tqdm import tqdm
 
 import dilithium_lab as lab
 from allocator.table import Table
-from dilithium_lab.exporting import Export
+from dilithium_lab.engine import Export
 
 SETS = ("ML-DSA-44", "ML-DSA-65", "ML-DSA-87")
 OPERATIONS = ("keygen", "sign", "verify")

@@ -7,10 +7,8 @@ from allocator.lazy import lazy_attributes
 from dilithium_lab import _forwards
 
 if TYPE_CHECKING:
-    from dilithium_lab.exploring import explore
-    from dilithium_lab.exporting import export
     from dilithium_lab.measuring import measure
-    from dilithium_lab.planning import plan
+    from dilithium_lab.planning import explore, export, plan
     from dilithium_lab.reproduction import reproduce
     from dilithium_lab.spec.parameters import SETS, custom_parameters
     from dilithium_lab.spec.scheme import scheme
@@ -36,8 +34,8 @@ __getattr__, __dir__ = lazy_attributes(
     {
         "SETS": "spec.parameters",
         "custom_parameters": "spec.parameters",
-        "explore": "exploring",
-        "export": "exporting",
+        "explore": "planning",
+        "export": "planning",
         "measure": "measuring",
         "plan": "planning",
         "reproduce": "reproduction",

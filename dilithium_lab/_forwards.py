@@ -8,10 +8,12 @@ from types import ModuleType
 
 # Each entry also forwards the modules below it. The first that matches is taken.
 FORWARDS = {
+    "dilithium_lab.device.measure.messages": "dilithium_lab.mldsa.messages",
     "dilithium_lab.device.measure": "dilithium_lab.measuring",
-    "dilithium_lab.device.emulator": "dilithium_lab.engine.emulator",
-    "dilithium_lab.device.targets": "dilithium_lab.engine.targets",
-    "dilithium_lab.device.toolchain": "dilithium_lab.engine.toolchain",
+    "dilithium_lab.device": "dilithium_lab.engine",
+    "dilithium_lab.exploring": "dilithium_lab.planning",
+    "dilithium_lab.exporting": "dilithium_lab.planning",
+    "dilithium_lab.schedules.strategies": "dilithium_lab.mldsa.strategies",
 }
 
 

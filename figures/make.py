@@ -14,7 +14,7 @@ import dilithium_lab as lab
 from allocator.files import write_files
 from allocator.style import WIDTH, Picture, area, drawing
 from dilithium_lab import fpga, multipliers
-from dilithium_lab.exploring import Front, plot_fronts
+from dilithium_lab.engine import Front, plot_fronts
 from dilithium_lab.tradeoffs import rejection
 
 LEVELS = ("ML-DSA-44", "ML-DSA-65", "ML-DSA-87")

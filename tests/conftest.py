@@ -1,9 +1,16 @@
+import os
+import tempfile
 from types import SimpleNamespace
 
 import pytest
 from hypothesis import HealthCheck, settings
 
 from dilithium_lab.cli import main
+
+# What tests measure is shared by all of them, and stays out of the user's own cache.
+if "XDG_CACHE_HOME" not in os.environ:
+    _CACHE = tempfile.TemporaryDirectory(prefix="dilithium-lab-tests-")
+    os.environ["XDG_CACHE_HOME"] = _CACHE.name
 
 settings.register_profile(
     "seeded",

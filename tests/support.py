@@ -8,6 +8,11 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).resolve().parent.parent
+OPERATIONS = ("keygen", "sign", "verify")
+CORES = ("cortex-m4", "cortex-m3", "cortex-m0plus")
+"""The quick tests run on these."""
+OTHER_CORES = ("cortex-m33+nodsp", "cortex-m23", "rv32imc")
+"""With those, these have every set of features by which C is chosen."""
 
 
 def shared(relative):
@@ -26,3 +31,17 @@ def need(*tools, modules=()):
         pytest.fail(f"CI must install {', '.join(missing)}")
     if missing:
         pytest.skip(f"not installed: {', '.join(missing)}", allow_module_level=True)
+
+
+def link(target, calls=(), code="", public_code=""):
+    """The C for some calls, then `code`, which may use any `$name` of ML-DSA's; and its linker."""
+    from dilithium_lab.engine import targets
+    from dilithium_lab.engine.c.library import Dialect
+    from dilithium_lab.engine.c.linker import Linker
+    from dilithium_lab.kernels.libraries import ROUNDING, SAMPLING
+
+    chosen = targets.target(target)
+    linker, for_public = Linker(Dialect(chosen), calls), Linker(Dialect(chosen, public=True))
+    texts = {linker: code, for_public: public_code}
+    more = [each.fragment(text, ROUNDING, SAMPLING) for each, text in texts.items()]
+    return linker.whole(*more), linker

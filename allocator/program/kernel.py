@@ -1,7 +1,9 @@
 """Kernels: steps that declare, once, what they read and write. Every analysis uses that."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
+from string import Formatter
 from types import SimpleNamespace
 from typing import Any
 
@@ -40,7 +42,7 @@ class Index:
 
 
 class Constant:
-    """An operand that is fixed while recording. A C twin gets the number, or its `fields`."""
+    """An operand that is fixed while recording. Its `fields` name its C functions apart."""
 
     def __init__(self, *fields: str) -> None:
         self.fields = fields
@@ -91,6 +93,9 @@ class Kernel:
         self.operands = operands
         self.check = check
         self.public = public
+        self.source = caller()
+        self.twin: Any = None
+        """The kernel's code for a device, if a code generator has attached any."""
         self.__doc__ = compute.__doc__
         self.passed = self._names(Access, Index, Constant)
         self.inputs = self._names(Reads, Updates)
@@ -107,10 +112,35 @@ class Kernel:
         self.in_place = result.source if isinstance(result, InPlace) else None
         if self.in_place and not isinstance(operands.get(self.in_place), Reads):
             raise ScheduleError(f"{name}: InPlace must name an operand that the kernel Reads")
+        self._check_text()
         self._roles = [(operand, operands[operand]) for operand in self.passed]
         self._conditions = [
             (n, r.where) for n, r in self._roles if isinstance(r, Access) and r.where
         ]
+
+    def _check_text(self) -> None:
+        try:
+            fields = [field for _, field, *_ in Formatter().parse(self.text) if field is not None]
+        except ValueError:
+            raise ScheduleError(
+                f"the text of {self.name} has a lone brace; write {{{{ or }}}} to show one"
+            ) from None
+        for field in fields:
+            if re.split(r"[.\[]", field)[0] not in self.operands:
+                raise ScheduleError(
+                    f"the text of {self.name} shows {{{field}}}, which is none of its operands; "
+                    f"choose from {', '.join(self.operands)}"
+                )
+
+    def show(self, operands: dict[str, Any]) -> str:
+        """The kernel's text, with these in place of its operands."""
+        try:
+            return self.text.format(**operands)
+        except (AttributeError, LookupError, TypeError, ValueError) as error:
+            raise ScheduleError(
+                f"the text of {self.name} cannot be filled in ({error}); mend its placeholders",
+                self.source,
+            ) from None
 
     def _names(self, *roles: type) -> tuple[str, ...]:
         return tuple(name for name, role in self.operands.items() if isinstance(role, roles))

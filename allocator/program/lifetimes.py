@@ -88,7 +88,7 @@ def _line_text(program: Program, line: Line) -> str:
 
 def call_text(program: Program, call: Call) -> str:
     shown = {name: _show(program, value) for name, value in call.arguments.items()}
-    text = call.kernel.text.format(**shown)
+    text = call.kernel.show(shown)
     if call.reason:
         return f"require {text}"
     return f"{shown['result']} ← {text}" if "result" in shown else text

@@ -1,7 +1,7 @@
 """The instrumented run: execute a program inside one real arena, at a plan's offsets."""
 
 import collections
-from collections.abc import Generator, Iterator, Mapping
+from collections.abc import Callable, Generator, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import product
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -12,6 +12,7 @@ from allocator.problem import Buffer, Placement, Problem
 from allocator.program.index import Affine, Counter
 from allocator.program.liveness import Liveness
 from allocator.program.memory import ArenaError, Memory
+from allocator.program.source import ScheduleError
 from allocator.program.storage import Format
 from allocator.program.tree import (
     Call,
@@ -67,12 +68,19 @@ class Run:
 
     Afterwards `outputs` has the caller's buffers (zeroed on failure), `failure` the reason for
     failing or None, `rejections` the reason for each retry, `counts` the calls of each kernel,
-    `path` the steps executed, and `accesses` each read and write.
+    `path` the steps executed, and `accesses` each read and write. `observe` is shown each call, and
+    the values that its kernel is about to get.
     """
 
     def __init__(
-        self, program: Program, problem: Problem, placement: Placement, inputs: Mapping[str, Any]
+        self,
+        program: Program,
+        problem: Problem,
+        placement: Placement,
+        inputs: Mapping[str, Any],
+        observe: Callable[[Call, dict[str, Any]], object] | None = None,
     ) -> None:
+        self._observe = observe
         self.outputs: dict[str, bytes] = {}
         self.failure: str | None = None
         self.rejections: list[str] = []
@@ -209,7 +217,9 @@ class Run:
             elif not isinstance(argument, Region):
                 is_index = isinstance(argument, Affine)
                 values[name] = argument.at(self._counters) if is_index else argument
-        returned = kernel.compute(**values)
+        if self._observe:
+            self._observe(call, values)
+        returned = _compute(call, values)
         self.counts[kernel.name] += 1
         count = kernel.check + len(kernel.outputs)
         results = [returned] if count == 1 else list(returned or ())
@@ -256,6 +266,40 @@ class Run:
 def run(program: Program, plan: "Plan", /, **inputs: Any) -> Run:
     """Execute `program` inside the arena of `plan`. Inputs are given by their names."""
     return Run(program, plan.problem, plan.placement, inputs).finish()
+
+
+def _compute(call: Call, values: dict[str, Any]) -> Any:
+    """A kernel works on decoded copies, so a change to one would be lost here but not in C."""
+    kernel = call.kernel
+    read_only = [n for n in kernel.inputs if n not in kernel.outputs and n != kernel.in_place]
+    before = [_contents(values[name]) for name in read_only]
+    returned = kernel.compute(**values)
+    for name, contents in zip(read_only, before, strict=True):
+        if _contents(values[name]) != contents:
+            raise ScheduleError(
+                f"{kernel.name} changes {name}, which it declares that it only Reads; "
+                "work on a copy, or declare that it Updates it",
+                kernel.source,
+            )
+    return returned
+
+
+def _contents(value: Any, depth: int = 4) -> object:
+    """What a value holds now, in a form that later changes to the value don't reach."""
+    if isinstance(value, np.ndarray):
+        return value.tobytes()
+    if isinstance(value, bytes | str | int | float):
+        return repr(value) if isinstance(value, float) else value
+    if isinstance(value, bytearray):
+        return bytes(value)
+    if type(value).__module__ in ("_hashlib", "_sha3", "_blake2"):
+        return value.digest() if value.digest_size else value.digest(16)
+    if not depth:
+        return None
+    if isinstance(value, list | tuple):
+        return [_contents(item, depth - 1) for item in value]
+    members = value if isinstance(value, dict) else getattr(value, "__dict__", {})
+    return {key: _contents(item, depth - 1) for key, item in members.items()}
 
 
 def _refuse_overlap(call: Call, places: dict[str, tuple[Variable, Format, int]]) -> None:

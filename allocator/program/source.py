@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from allocator.errors import InputError
 
-_OURS = ("allocator.program", "contextlib")
+_OURS: tuple[str, ...] = ("allocator.program", "contextlib")
 
 
 class Source(NamedTuple):
@@ -22,6 +22,12 @@ class ScheduleError(InputError):
 
     def __init__(self, message: str, source: Source | None = None) -> None:
         super().__init__(f"{source or caller()}: {message}")
+
+
+def pass_over(package: str) -> None:
+    """Count a package as part of the language, so that errors name its users' lines."""
+    global _OURS
+    _OURS = (*_OURS, package)
 
 
 def caller() -> Source:

@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from dilithium_lab.cli._shared import SIZE
+from dilithium_lab.engine.targets import TARGETS
 
 Command = Callable[..., Any]
 
@@ -26,6 +27,26 @@ def _numbers(
     return {key: click.FLOAT(text, param, ctx) for key, text in _pairs(ctx, param, values).items()}
 
 
+def _budgets(ctx: click.Context, param: click.Parameter, values: tuple[str, ...]) -> Any:
+    budgets: dict[str, int] = {}
+    for text in values:
+        operation, _, size = text.rpartition("=")
+        budgets[operation.strip()] = SIZE.convert(size, param, ctx)
+    return budgets or None
+
+
+TOOLCHAIN = [
+    click.option(
+        "--cc", metavar="NAME-or-PATH", help="A GCC or a clang. Default: the target's GCC."
+    ),
+    click.option("--cflags", metavar="FLAGS", help="Its flags, as in --cflags=-Os. Default: -O2."),
+]
+SCHEME = click.option(
+    "--from",
+    "scheme",
+    metavar="DIR",
+    help="Use the scheme in this folder in place of ML-DSA. Its Python is run.",
+)
 _SEARCH = [
     click.option(
         "--option",
@@ -39,8 +60,10 @@ _SEARCH = [
         "--target",
         default="cortex-m4",
         metavar="NAME",
-        help="cortex-m4 (the default), cortex-m3, cortex-m0plus or portable.",
+        help=f"{', '.join(TARGETS)}. The first is the default.",
     ),
+    *TOOLCHAIN,
+    SCHEME,
     click.option(
         "--secret-scratch",
         is_flag=True,
@@ -61,26 +84,34 @@ _SEARCH = [
         help="Model a kernel as N instructions, such as keccak_f=100. May be repeated.",
     ),
 ]
-_CHOICE = [
+_STRATEGY = click.option(
+    "--strategy",
+    metavar="NAME",
+    help="brs22 (the default), reference, gks21-flash, gks21-sram or gks21-stream.",
+)
+_FASTEST = "Take the fastest schedule whose arena and stack fit."
+
+
+def with_options(*options: Callable[[Command], Command]) -> Callable[[Command], Command]:
+    def decorate(command: Command) -> Command:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return decorate
+
+
+search_options = with_options(*_SEARCH)
+"""The keyword arguments of `explore`."""
+plan_options = with_options(_STRATEGY, click.option("--ram", type=SIZE, help=_FASTEST), *_SEARCH)
+export_options = with_options(
+    _STRATEGY,
     click.option(
-        "--strategy",
-        metavar="NAME",
-        help="brs22 (the default), reference, gks21-flash, gks21-sram or gks21-stream.",
+        "--ram",
+        multiple=True,
+        callback=_budgets,
+        metavar="[OP=]BYTES",
+        help=f"{_FASTEST} With OP=, for that operation alone. May be repeated.",
     ),
-    click.option("--ram", type=SIZE, help="Take the fastest schedule whose arena and stack fit."),
-]
-
-
-def search_options(command: Command) -> Command:
-    """The keyword arguments of `explore`."""
-    for option in reversed(_SEARCH):
-        command = option(command)
-    return command
-
-
-def plan_options(command: Command) -> Command:
-    """The keyword arguments of `plan`."""
-    command = search_options(command)
-    for option in reversed(_CHOICE):
-        command = option(command)
-    return command
+    *_SEARCH,
+)

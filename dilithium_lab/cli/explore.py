@@ -30,7 +30,7 @@ def command(
     Example:
       dilithium-lab explore ML-DSA-65 sign --secret-scratch --out build/
     """
-    from dilithium_lab.exploring import explore
+    from dilithium_lab.planning import explore
 
     front = explore(**choices, progress=True)
     if check:

@@ -3,13 +3,13 @@ from typing import Any
 
 import click
 
-from dilithium_lab.cli._choices import plan_options
+from dilithium_lab.cli._choices import export_options
 from dilithium_lab.cli._shared import json_option, print_json
 
 
 @click.command("export")
 @click.argument("sets", metavar="SET...", nargs=-1, required=True)
-@plan_options
+@export_options
 @click.option("--only", multiple=True, metavar="OP", help="Just this operation. May be repeated.")
 @click.option("--prefix", default="lab", metavar="NAME", help="Start C names with this, not lab.")
 @click.option(
@@ -28,7 +28,7 @@ def command(out: Path, as_json: bool, **choices: Any) -> None:
       dilithium-lab export ML-DSA-65 --ram 4KiB --target cortex-m0plus --out mldsa/
       dilithium-lab export ML-DSA-44 ML-DSA-87 --only verify --out boot/
     """
-    from dilithium_lab.exporting import export
+    from dilithium_lab.planning import export
 
     result = export(**choices, progress=True)
     click.echo(f"wrote {len(result.save(out))} files in {out}; start with README.md", err=True)

@@ -1,8 +1,12 @@
 """`dilithium-lab measure`."""
 
 import json
+from typing import Any
 
 import click
+
+from dilithium_lab.cli._choices import SCHEME, TOOLCHAIN, with_options
+from dilithium_lab.engine.targets import CORES
 
 
 @click.command("measure")
@@ -10,8 +14,9 @@ import click
 @click.option(
     "--target",
     metavar="T",
-    help="cortex-m4, cortex-m3 or cortex-m0plus.  [default: what it was made for]",
+    help=f"{', '.join(CORES)}.  [default: what it was made for]",
 )
+@with_options(*TOOLCHAIN, SCHEME)
 @click.option("--set", "set_name", metavar="SET", help="The set to measure, or that an ELF holds.")
 @click.option("--only", metavar="OP", multiple=True, help="keygen, sign or verify; repeatable.")
 @click.option(
@@ -46,6 +51,7 @@ def command(
     strict: bool,
     limit: int,
     as_json: bool,
+    **choices: Any,
 ) -> None:
     """Measure RAM, flash and time on an emulated Cortex-M.
 
@@ -70,5 +76,6 @@ def command(
         strict=strict,
         limit=limit,
         progress=True,
+        **choices,
     )
     click.echo(json.dumps(result.to_dict(), indent=2) if as_json else result)

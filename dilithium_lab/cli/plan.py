@@ -31,6 +31,7 @@ def command(out: Path | None, formats: tuple[str, ...], as_json: bool, **choices
     from dilithium_lab.planning import plan
 
     result = plan(**choices, progress=True)
+    result.estimate(progress=True)
     if out:
         print_written(result.save(out, formats))
     if as_json:

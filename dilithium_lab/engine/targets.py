@@ -18,10 +18,12 @@ class Family(NamedTuple):
     """The Debian packages of GCC and its C library."""
     stack_alignment: int
     argument_registers: int
+    saved_registers: int
+    """Those that a function must preserve, and the return address."""
 
 
 ARM = Family(
-    "arm-none-eabi-gcc", "arm-none-eabi", "gcc-arm-none-eabi libnewlib-arm-none-eabi", 8, 4
+    "arm-none-eabi-gcc", "arm-none-eabi", "gcc-arm-none-eabi libnewlib-arm-none-eabi", 8, 4, 9
 )
 RISCV = Family(
     "riscv64-unknown-elf-gcc",
@@ -29,6 +31,7 @@ RISCV = Family(
     "gcc-riscv64-unknown-elf picolibc-riscv64-unknown-elf",
     16,
     8,
+    13,
 )
 
 
@@ -172,26 +175,22 @@ _TABLE = (
     Target("rv32imc", "rv32imc", riscv=True, compressed=True, constant_time_long_multiply=True),
 )
 DEFAULT_TARGET = "cortex-m4"
-TARGETS = {each.name: each for each in _TABLE[:4]}
-"""Those whose costs ship."""
+TARGETS = {each.name: each for each in _TABLE}
 CORES = {each.name: each for each in _TABLE if each.cpu}
 """Those that can be built for and emulated."""
-COSTED_CORES = tuple(name for name in TARGETS if name in CORES)
 
 
 def target(name: str | Target = DEFAULT_TARGET) -> Target:
     """The target of this name, in any letter case. `cortex-m0+` is `cortex-m0plus`."""
-    return _find(name, TARGETS)
-
-
-def any_target(name: str | Target = DEFAULT_TARGET) -> Target:
-    """As `target`, but also a core whose costs don't ship."""
-    return _find(name, TARGETS | CORES)
+    if isinstance(name, Target):
+        return name
+    text = str(name).strip()
+    return TARGETS[choose("target", f"{text[:-1]}plus" if text.endswith("+") else text, TARGETS)]
 
 
 def core(name: str | Target = DEFAULT_TARGET) -> Target:
     """The core on which code for a target is built and measured: the default for `portable`."""
-    chosen = any_target(name)
+    chosen = target(name)
     return chosen if chosen.cpu else CORES[DEFAULT_TARGET]
 
 
@@ -206,10 +205,3 @@ def nearest_core(described: Target) -> Target:
     named = [each for each in alike if each.cpu == described.cpu]
     same_fpu = [each for each in alike if each.double_precision == described.double_precision]
     return (named or same_fpu or alike or [described])[0]
-
-
-def _find(name: str | Target, table: dict[str, Target]) -> Target:
-    if isinstance(name, Target):
-        return name
-    text = str(name).strip()
-    return table[choose("target", f"{text[:-1]}plus" if text.endswith("+") else text, table)]

@@ -69,7 +69,7 @@ class Toolchain:
         cc: str | os.PathLike[str] | None = None,
         cflags: str | Iterable[str] | None = None,
     ) -> None:
-        object.__setattr__(self, "target", targets.any_target(target))
+        object.__setattr__(self, "target", targets.target(target))
         object.__setattr__(self, "cflags", _split(cflags or ()))
         object.__setattr__(self, "cc", os.fspath(cc or "gcc"))
         if self.cc == "gcc":

@@ -7,7 +7,7 @@ from pathlib import Path
 from allocator.errors import choose
 from allocator.files import write_files
 from allocator.style import FORMATS
-from dilithium_lab.folders import refuse_export_folder
+from dilithium_lab.engine.folders import refuse_export_folder
 from dilithium_lab.fpga.cycles import cycle_model
 from dilithium_lab.fpga.pictures import ram_map, timeline
 from dilithium_lab.fpga.pipeline import Rates

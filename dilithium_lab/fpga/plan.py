@@ -32,7 +32,7 @@ from dilithium_lab.fpga.storage import (
     RAM_PORTS,
     RAMS_PER_GROUP,
 )
-from dilithium_lab.schedules import calling
+from dilithium_lab.mldsa import calling
 from dilithium_lab.spec.parameters import N, Parameters
 
 MAX_GROUPS = 8

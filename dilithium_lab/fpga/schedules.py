@@ -21,7 +21,7 @@ from allocator.program import (
 from dilithium_lab.fpga import kernels as k
 from dilithium_lab.fpga.storage import POLYNOMIAL
 from dilithium_lab.kernels import formats, hashing
-from dilithium_lab.schedules.programs import LABELS
+from dilithium_lab.schedules.labels import LABELS
 from dilithium_lab.spec.parameters import MAX_ATTEMPTS, Parameters, parameters
 from dilithium_lab.tradeoffs.rejection import pass_rates
 

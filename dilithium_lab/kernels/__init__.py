@@ -1,4 +1,9 @@
-"""The steps that a device runs, and their storage formats. Most have a C twin of the same name.
+"""The steps that a device runs for ML-DSA, and their storage formats.
 
-The modules are `formats`, `hashing`, `sampling`, `arithmetic`, `products` and `rounding`.
+Each of `hashing`, `sampling`, `arithmetic` and `rounding` has its C in the `.c` file beside it.
+`formats` has the formats, and `libraries` the C that a kernel of your own can build on.
 """
+
+from dilithium_lab.kernels import arithmetic, formats, hashing, libraries, rounding, sampling
+
+__all__ = ["arithmetic", "formats", "hashing", "libraries", "rounding", "sampling"]

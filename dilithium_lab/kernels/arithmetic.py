@@ -24,6 +24,7 @@ from dilithium_lab.kernels.formats import (
     Spectrum,
     SpectrumWindow,
 )
+from dilithium_lab.kernels.libraries import ARITHMETIC
 from dilithium_lab.spec import ntt as transform
 from dilithium_lab.spec.parameters import N, Q
 from dilithium_lab.spec.ring import Poly, reduce
@@ -40,27 +41,32 @@ def window_of(index: int, count: int) -> slice:
     return slice(index * count, (index + 1) * count)
 
 
+@ARITHMETIC.twin
 @kernel("unpack {f}", f=Reads(Packed), result=Returns(POLY))
 def unpack(f: Poly) -> Poly:
     return f
 
 
+@ARITHMETIC.twin
 @kernel("−2^{d} · {f}", f=Reads(Packed), d=Constant(), result=Returns(POLY))
 def unpack_scaled(f: Poly, d: int) -> Poly:
     """For t1, whose format holds its negative."""
     return f << d
 
 
+@ARITHMETIC.twin
 @kernel("{packed} ← pack {f}", packed=Writes(Packed), f=Reads(POLY))
 def pack(f: Poly) -> Poly:
     return f
 
 
+@ARITHMETIC.twin
 @kernel("NTT({f})", f=Reads(POLY), result=InPlace("f", SPECTRUM))
 def ntt(f: Poly) -> Poly:
     return transform.ntt(f)
 
 
+@ARITHMETIC.twin
 @kernel(
     "window {index} of NTT({f})",
     f=Reads(Packed),
@@ -73,6 +79,7 @@ def ntt_window(f: Poly, index: int, count: int) -> Poly:
     return transform.ntt(f)[window_of(index, count)]
 
 
+@ARITHMETIC.twin
 @kernel(
     "{f} at {bits} bits",
     f=Reads(Spectrum),
@@ -83,6 +90,7 @@ def convert(f: Poly, bits: int) -> Poly:
     return f
 
 
+@ARITHMETIC.twin
 @kernel(
     "{f} at {bits} bits",
     f=Reads(SPECTRUM),
@@ -93,16 +101,19 @@ def narrow(f: Poly, bits: int) -> Poly:
     return f
 
 
+@ARITHMETIC.twin
 @kernel("{total} += {a} ∘ {v}", total=Updates(Spectrum), a=Reads(Spectrum), v=Reads(Spectrum))
 def multiply_add(total: Poly, a: Poly, v: Poly) -> Poly:
     return total + montgomery_product(a, v)
 
 
+@ARITHMETIC.twin
 @kernel("NTT⁻¹({f})", f=Reads(Spectrum), result=InPlace("f", lambda a: Coefficients(a.f.bits)))
 def inverse_ntt(f: Poly) -> Poly:
     return transform.inverse_ntt(f * _R % Q)
 
 
+@ARITHMETIC.twin
 @kernel(
     "NTT⁻¹({f})",
     f=Reads(Spectrum),
@@ -114,6 +125,7 @@ def inverse_ntt_wide(f: Poly) -> Poly:
     return transform.inverse_ntt(f * _R % Q)
 
 
+@ARITHMETIC.twin
 @kernel(
     "{y} + {product}",
     product=Reads(Integers, lambda a: a.product.count == N),
@@ -124,6 +136,7 @@ def add(product: Poly, y: Poly) -> Poly:
     return product + y
 
 
+@ARITHMETIC.twin
 @kernel("{z} += {product}", z=Updates(Packed), product=Reads(Integers), index=Index())
 def add_to_packed(z: Poly, product: Poly, index: int) -> Poly:
     """A sum that leaves the packed range wraps to its other end, where the norm check fails too."""
@@ -131,6 +144,7 @@ def add_to_packed(z: Poly, product: Poly, index: int) -> Poly:
     return z
 
 
+@ARITHMETIC.twin
 @kernel(
     "{w} −= 2^{d} · {product}",
     w=Updates(Coefficients),
@@ -144,11 +158,13 @@ def add_scaled(w: Poly, product: Poly, index: int, d: int) -> Poly:
     return w
 
 
+@ARITHMETIC.twin
 @kernel("‖{f}‖ < {bound}", check=True, f=Reads(Integers), bound=Constant())
 def norm_below(f: Poly, bound: int) -> bool:
     return bool(abs(f).max() < bound)
 
 
+@ARITHMETIC.twin
 @kernel("‖{f}‖ < {bound}", check=True, f=Reads(Packed), bound=Constant())
 def packed_norm_below(f: Poly, bound: int) -> bool:
     return bool(abs(f).max() < bound)

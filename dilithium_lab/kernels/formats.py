@@ -1,13 +1,17 @@
 """How polynomials, keys and signatures lie in a device's memory."""
 
+import struct
 from collections.abc import Mapping
+from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
 import numpy as np
 
-from allocator.program import Array, Bytes, Format, Opaque, Record, Words
-from dilithium_lab.multipliers import Form
+from allocator.program import Array, Bytes, Format, Record, Words
+from dilithium_lab.engine.c.formats import Device, Struct
+from dilithium_lab.keccak import SHAKE as SHAKE
+from dilithium_lab.kernels.libraries import HASHING
 from dilithium_lab.spec.packing import (
     pk_layout,
     sig_layout,
@@ -21,12 +25,40 @@ from dilithium_lab.spec.ring import Poly
 RHO = Bytes(RHO_BYTES)
 KEY = Bytes(KEY_BYTES)
 
-# Keccak's 200 bytes, then the position and the rate in 16 bits each.
-SHAKE = Opaque("SHAKE state", 200 + 2 + 2, 4, "uint32_t")
+
+@dataclass(frozen=True)
+class Message:
+    """M', or else mu itself. From FIPS 204 on, M' is `framed` by a 0 and the context."""
+
+    data: bytes
+    is_mu: bool = False
+    framed: bool = True
+
+    @property
+    def parts(self) -> tuple[bytes, bytes]:
+        """The message and the context, as C's callers give them."""
+        if self.is_mu or not self.framed:
+            return self.data, b""
+        start = 2 + self.data[1]
+        return self.data[start:], self.data[2:start]
+
+
+class _MessageFormat(Struct):
+    def lay_out(self, value: Message, device: Device) -> bytes:
+        data, context = value.parts
+        context_length = 2**32 - 1 if value.is_mu else len(context)
+        words = device.place(data), len(data), device.place(context), context_length
+        return struct.pack("<4I", *words)
+
+
+class _OptionalBytes(Struct):
+    def lay_out(self, value: bytes | None, device: Device) -> bytes | None:
+        return value
+
 
 # The caller's message with its context, or else mu; and the signer's random bytes, or none.
-MESSAGE = Opaque("message", 0)
-RND = Opaque("random bytes", 0)
+MESSAGE = _MessageFormat("message", 0, library=HASHING, typedef="message")
+RND = _OptionalBytes("random bytes", 0)
 
 
 class Integers(Words):
@@ -72,6 +104,7 @@ class SpectrumWindow(Format):
 
     def __init__(self, count: int) -> None:
         super().__init__(f"{count} NTT entries", 4 * count, 4, "int32_t", (count,))
+        self.count = count
 
     def encode(self, value: Poly) -> bytes:
         return (value % Q).astype("<i4").tobytes()
@@ -126,6 +159,9 @@ class Low(Format):
 class Sparse(Format):
     """The challenge: 64 sign bits (1 for minus), then the positions of its terms, in any order."""
 
+    # Few lists of -1, 0 and 1 are a challenge.
+    drawn = False
+
     def __init__(self, tau: int) -> None:
         # Whole words, so that it leaves no hole among word-aligned neighbours.
         super().__init__(f"{tau} signed positions", 8 + -(-tau // 4) * 4, 4, constants=(tau,))
@@ -140,62 +176,6 @@ class Sparse(Format):
         c = np.zeros(N, np.int64)
         c[list(data[8 : 8 + self.tau])] = 1 - 2 * simple_bit_unpack(data[:8], 1)[: self.tau]
         return c
-
-
-class LaneTable(Format):
-    """bound + f[n] for each n, then bound - f[n] for 32 bytes, so that loads can pass the wrap.
-
-    Entries take one byte while 16 of them can be summed in one, and otherwise two.
-    """
-
-    OVERLAP_BYTES = 32
-
-    def __init__(self, bound: int) -> None:
-        self.bound = bound
-        bits = 8 if 16 * 2 * bound < 256 else 16
-        self._dtype = f"<u{bits // 8}"
-        self._overlap = 8 * self.OVERLAP_BYTES // bits
-        size = N * bits // 8 + self.OVERLAP_BYTES
-        name = f"{bits}-bit lanes around {bound}"
-        super().__init__(name, size, 4, f"uint{bits}_t", (bits, bound))
-
-    def encode(self, value: Poly) -> bytes:
-        entries = self.bound + np.concatenate([value, -value[: self._overlap]])
-        return entries.astype(self._dtype).tobytes()
-
-    def decode(self, data: bytes) -> Poly:
-        return np.frombuffer(data, self._dtype)[:N].astype(np.int64) - self.bound
-
-
-class Transformed(Format):
-    """A multiplier's own form of a polynomial."""
-
-    def __init__(self, method: str, form: Form) -> None:
-        self.form = form
-        self._bits = 8 * form.word_bytes
-        self._signed = form.word_bytes not in (1, 3)
-        c_type = f"int{self._bits}_t" if self._signed else "uint8_t"
-        size = -(-form.size // 4) * 4
-        name = f"{method} form, {form.words} × {self._bits} bits"
-        super().__init__(name, size, 4, c_type, (form.words, form.modulus or 0))
-
-    def encode(self, value: Poly) -> bytes:
-        least = -(2 ** (self._bits - 1)) if self._signed else 0
-        if value.min() < least or int(value.max()) >= least + 2**self._bits:
-            raise OverflowError(f"a value does not fit {self.name}")
-        octets = value.astype("<i8").view(np.uint8).reshape(-1, 8)
-        return octets[:, : self.form.word_bytes].tobytes().ljust(self.size, b"\0")
-
-    def decode(self, data: bytes) -> Poly:
-        data = data[: self.form.size]
-        if self._signed:
-            words = np.frombuffer(data, f"<i{self.form.word_bytes}").astype(np.int64)
-        else:
-            words = simple_bit_unpack(data, self._bits)
-        if not (modulus := self.form.modulus):
-            return words
-        shift = modulus // 2 if self._signed else 0
-        return (words + shift) % modulus - shift
 
 
 POLY = Integers()

@@ -16,12 +16,14 @@ from allocator.program import (
 from dilithium_lab.kernels.arithmetic import window_of
 from dilithium_lab.kernels.formats import SHAKE, Coefficients, Integers, Low, Packed
 from dilithium_lab.kernels.hashing import Sponge
+from dilithium_lab.kernels.libraries import ROUNDING
 from dilithium_lab.spec import rounding
 from dilithium_lab.spec.packing import hint_bit_unpack, w1_encode
 from dilithium_lab.spec.parameters import N, Parameters
 from dilithium_lab.spec.ring import Poly
 
 
+@ROUNDING.twin
 @kernel(
     "{t1}, {t0} ← Power2Round({t} + {s2})",
     t1=Writes(Packed),
@@ -35,6 +37,7 @@ def power2round(t: Poly, s2: Poly, d: int) -> tuple[Poly, Poly]:
     return -t1, t0
 
 
+@ROUNDING.twin
 @kernel(
     "{state} absorbs HighBits({w})",
     state=Updates(SHAKE),
@@ -45,6 +48,7 @@ def absorb_high(state: Sponge, w: Poly, p: Parameters) -> Sponge:
     return Sponge(state.absorbed + w1_encode(p, rounding.high_bits(w, p.gamma2)))
 
 
+@ROUNDING.twin
 @kernel(
     "HighBits({w})",
     w=Reads(Coefficients),
@@ -55,6 +59,7 @@ def pack_high(w: Poly, p: Parameters) -> bytes:
     return w1_encode(p, rounding.high_bits(w, p.gamma2))
 
 
+@ROUNDING.twin
 @kernel(
     "LowBits({w})",
     w=Reads(Coefficients, lambda a: a.low.size <= a.w.size),
@@ -66,6 +71,7 @@ def low_bits(w: Poly, low: Low, gamma2: int) -> Poly:
     return _low_parts(w, gamma2)
 
 
+@ROUNDING.twin
 @kernel("{w0} ← LowBits({w})", w0=Writes(Low), w=Reads(Coefficients), gamma2=Constant())
 def store_low_bits(w: Poly, gamma2: int) -> Poly:
     return _low_parts(w, gamma2)
@@ -76,17 +82,20 @@ def _low_parts(w: Poly, gamma2: int) -> Poly:
     return np.stack([w0, w1 != 0])
 
 
+@ROUNDING.twin
 @kernel("{r} −= {product}", r=Updates(Low), product=Reads(Integers), index=Index())
 def subtract_from_low(r: Poly, product: Poly, index: int) -> Poly:
     r[0, window_of(index, len(product))] -= product
     return r
 
 
+@ROUNDING.twin
 @kernel("‖{r}‖ < {bound}", check=True, r=Reads(Low), bound=Constant())
 def low_norm_below(r: Poly, bound: int) -> bool:
     return bool(abs(r[0]).max() < bound)
 
 
+@ROUNDING.twin
 @kernel(
     "{h} has room for MakeHint({r} + {product})",
     check=True,
@@ -116,11 +125,13 @@ def add_hints(
     return True, positions + bytes(totals[:row] + [total + len(new) for total in totals[row:]])
 
 
+@ROUNDING.twin
 @kernel("{h} is well formed", check=True, h=Reads(Bytes), p=Constant("omega"))
 def hints_are_well_formed(h: bytes, p: Parameters) -> bool:
     return hint_bit_unpack(p, h) is not None
 
 
+@ROUNDING.twin
 @kernel(
     "{state} absorbs UseHint({h}, {w})",
     state=Updates(SHAKE),

@@ -1,6 +1,7 @@
 """Kernels that make polynomials from seeds."""
 
 import hashlib
+from dataclasses import replace
 
 import numpy as np
 
@@ -29,12 +30,15 @@ from dilithium_lab.kernels.formats import (
     packed_z,
 )
 from dilithium_lab.kernels.hashing import Sponge
+from dilithium_lab.kernels.libraries import SAMPLING
 from dilithium_lab.spec import sampling
 from dilithium_lab.spec.packing import simple_bit_unpack
 from dilithium_lab.spec.parameters import N, Parameters, Q
 from dilithium_lab.spec.ring import Poly
+from dilithium_lab.spec.sampling import SHAKE128_RATE
 
 
+@SAMPLING.twin
 @kernel(
     "{entry} ← ExpandA({rho}, {i}, {j})",
     public=True,
@@ -48,6 +52,7 @@ def sample_entry(rho: bytes, i: int, j: int) -> Poly:
     return sampling.matrix_entry(rho, i, j)
 
 
+@SAMPLING.twin
 @kernel(
     "{total} += ExpandA({rho}, {i}, {j}) ∘ {v}",
     total=Updates(Spectrum),
@@ -62,6 +67,7 @@ def multiply_add_entry(total: Poly, rho: bytes, i: int, j: int, v: Poly) -> Poly
     return total + montgomery_product(sampling.matrix_entry(rho, i, j), v)
 
 
+@SAMPLING.twin
 @kernel(
     "start ExpandA({rho}, {i}, {j})",
     public=True,
@@ -71,9 +77,10 @@ def multiply_add_entry(total: Poly, rho: bytes, i: int, j: int, v: Poly) -> Poly
     result=Returns(SHAKE),
 )
 def start_entry(rho: bytes, i: int, j: int) -> Sponge:
-    return Sponge(rho + bytes([j, i]))
+    return Sponge(rho + bytes([j, i]), rate=SHAKE128_RATE, finished=True)
 
 
+@SAMPLING.twin
 @kernel(
     "window {index} of {total} += next of {stream} ∘ {v}",
     total=Updates(Spectrum),
@@ -90,9 +97,10 @@ def multiply_add_window(total: Poly, stream: Sponge, v: Poly, index: int) -> tup
         accepted = np.concatenate([accepted, candidates[candidates < Q]])
         position += len(data)
     total[window_of(index, len(v))] += montgomery_product(accepted, v)
-    return total, Sponge(stream.absorbed, position)
+    return total, replace(stream, position=position)
 
 
+@SAMPLING.twin
 @kernel(
     "ExpandS({sigma}, {number})",
     sigma=Reads(Bytes),
@@ -105,6 +113,7 @@ def sample_secret(sigma: bytes, number: int, p: Parameters) -> Poly:
     return sampling.secret_poly(p, sigma, number)
 
 
+@SAMPLING.twin
 @kernel(
     "ExpandMask({seed}, {nonce})",
     seed=Reads(Bytes),
@@ -117,6 +126,7 @@ def sample_mask(seed: bytes, nonce: int, p: Parameters) -> Poly:
     return sampling.mask_poly(p, seed, nonce)
 
 
+@SAMPLING.twin
 @kernel(
     "ExpandMask({seed}, {nonce})",
     seed=Reads(Bytes),
@@ -130,6 +140,7 @@ def sample_packed_mask(seed: bytes, nonce: int, p: Parameters) -> Poly:
     return sampling.mask_poly(p, seed, nonce)
 
 
+@SAMPLING.twin
 @kernel(
     "ExpandMask({seed}, {nonce}) + {product}",
     product=Reads(Integers, lambda a: a.product.count == N),
@@ -144,6 +155,7 @@ def add_mask(product: Poly, seed: bytes, nonce: int, p: Parameters) -> Poly:
     return product + sampling.mask_poly(p, seed, nonce)
 
 
+@SAMPLING.twin
 @kernel(
     "SampleInBall({c_tilde})",
     c_tilde=Reads(Bytes),

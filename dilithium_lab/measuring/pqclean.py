@@ -5,8 +5,11 @@ from dataclasses import dataclass, field
 
 from allocator.errors import InputError
 from dilithium_lab.engine.emulator import Buffer, Machine
+from dilithium_lab.engine.measure.calling import Outcome
+from dilithium_lab.engine.measure.subjects import Function, Subject
+from dilithium_lab.engine.scheme import Inputs
 from dilithium_lab.measuring.runtime import Runtime
-from dilithium_lab.measuring.subjects import Argument, Entry, Outcome, Subject
+from dilithium_lab.mldsa.scheme import ML_DSA
 from dilithium_lab.spec import SETS, Parameters
 
 _FUNCTION = re.compile(r"(\w*)crypto_sign_(keypair|signature|verify)(_ctx)?")
@@ -23,32 +26,41 @@ class PQCleanSet(Subject):
 
     runtime: Runtime = field(repr=False)
 
-    def keygen(self) -> Outcome:
-        p, machine = self.parameters, self.machine
-        with machine.scope():
-            pk, sk = machine.output(p.pk_bytes, name="pk"), machine.output(p.sk_bytes, name="sk")
-            return self._call("keygen", pk, sk)._replace(outputs=(pk.read(), sk.read()))
-
-    def sign(self, sk: bytes, message: bytes) -> Outcome:
-        machine = self.machine
-        with machine.scope():
-            sig = machine.output(self.parameters.sig_bytes, name="sig")
-            length = machine.output(4, name="siglen")
-            m, key = machine.input(message, name="m"), machine.input(sk, name="sk")
-            outcome = self._call(
-                "sign", sig, length.address, m, m.size, *self._context_and_key(key)
+    def call(self, operation: str, inputs: Inputs) -> Outcome:
+        """The seed is always all zeros, as is any other randomness that the code draws."""
+        with self.machine.scope():
+            return {"keygen": self._keygen, "sign": self._sign, "verify": self._verify}[operation](
+                inputs
             )
-            complete = int.from_bytes(length.read(), "little") == sig.size
-            return outcome._replace(outputs=(sig.read() if complete else b"",))
 
-    def _context_and_key(self, key: Buffer) -> tuple[Argument, ...]:
-        return key, 0, key
+    def _keygen(self, inputs: Inputs) -> Outcome:
+        p, machine = self.parameters, self.machine
+        pk, sk = machine.output(p.pk_bytes, name="pk"), machine.output(p.sk_bytes, name="sk")
+        return self._call("keygen", pk, sk)._replace(outputs={"pk": pk.read(), "sk": sk.read()})
 
-    def _call(self, operation: str, *arguments: Argument) -> Outcome:
+    def _sign(self, inputs: Inputs) -> Outcome:
+        p, machine = self.parameters, self.machine
+        sig, length = machine.output(p.sig_bytes, name="sig"), machine.output(4, name="siglen")
+        outcome = self._call("sign", sig, length.address, *self._message_and_key(inputs, "sk"))
+        complete = int.from_bytes(length.read(), "little") == sig.size
+        # Before FIPS 204, randomness of all zeros is not the same as none.
+        drawn = {**inputs, "rnd": bytes(p.rnd_bytes)} if self.runtime.drew_randomness else None
+        return outcome._replace(outputs={"sig": sig.read() if complete else b""}, inputs=drawn)
+
+    def _verify(self, inputs: Inputs) -> Outcome:
+        sig = self.machine.input(inputs["sig"], name="sig")
+        return self._call("verify", sig, sig.size, *self._message_and_key(inputs, "pk"))
+
+    def _message_and_key(self, inputs: Inputs, name: str) -> tuple[Buffer | int, ...]:
+        m = self.machine.input(inputs["message"].parts[0], name="m")
+        key = self.machine.input(inputs[name], name=name)
+        return m, m.size, key, 0, key
+
+    def _call(self, operation: str, *arguments: Buffer | int) -> Outcome:
         self.runtime.start()
         run = self.machine.call(self.entries[operation].function, *arguments, limit=self.limit)
         size = sum(each.size for each in set(arguments) if isinstance(each, Buffer))
-        return Outcome(run, (), size, self.runtime.peak_bytes, self.runtime.drew_randomness)
+        return Outcome(run, {}, size, self.runtime.peak_bytes)
 
 
 def pqclean_sets(machine: Machine, wanted: Parameters | None, limit: int) -> list[Subject]:
@@ -68,7 +80,7 @@ def pqclean_sets(machine: Machine, wanted: Parameters | None, limit: int) -> lis
             or _set_by_name(prefix)
         )
         if p:
-            subjects.append(PQCleanSet(machine, p, entries, limit, runtime=runtime))
+            subjects.append(PQCleanSet(machine, ML_DSA, p, entries, limit, runtime=runtime))
     if not subjects:
         raise InputError(
             "cannot tell the ELF file's parameter set from its names or its keys' sizes; "
@@ -77,12 +89,12 @@ def pqclean_sets(machine: Machine, wanted: Parameters | None, limit: int) -> lis
     return sorted(subjects, key=lambda each: list(SETS).index(each.parameters.name))
 
 
-def _families(machine: Machine) -> dict[str, dict[str, Entry]]:
-    families: dict[str, dict[str, Entry]] = {}
+def _families(machine: Machine) -> dict[str, dict[str, Function]]:
+    families: dict[str, dict[str, Function]] = {}
     # Sorted, so that a function with _ctx replaces the wrapper without it.
     for name, symbol in sorted(machine.image.symbols.items()):
         if (match := _FUNCTION.fullmatch(name)) and machine.image.code(symbol.address, 2):
-            families.setdefault(match[1], {})[_OPERATIONS[match[2]]] = Entry(name)
+            families.setdefault(match[1], {})[_OPERATIONS[match[2]]] = Function(name)
     if not families:
         raise InputError(
             "the ELF file has no crypto_sign_keypair, crypto_sign_signature or crypto_sign_verify, "
@@ -91,7 +103,9 @@ def _families(machine: Machine) -> dict[str, dict[str, Entry]]:
     return families
 
 
-def _set_by_key_sizes(machine: Machine, entries: dict[str, Entry], limit: int) -> Parameters | None:
+def _set_by_key_sizes(
+    machine: Machine, entries: dict[str, Function], limit: int
+) -> Parameters | None:
     """This goes before names, since code called Dilithium is often ML-DSA by now."""
     if "keygen" not in entries:
         return None

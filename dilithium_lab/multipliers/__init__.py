@@ -5,10 +5,12 @@ from dilithium_lab.multipliers.comparison import compare, comparison_picture, op
 from dilithium_lab.multipliers.crt import Crt
 from dilithium_lab.multipliers.kronecker import Kronecker
 from dilithium_lab.multipliers.ntt import NttMultiplier
+from dilithium_lab.multipliers.products import PRODUCTS
 from dilithium_lab.multipliers.registry import multiplier, register
 from dilithium_lab.multipliers.transform import Ntt
 
 __all__ = [
+    "PRODUCTS",
     "Crt",
     "Form",
     "Kronecker",

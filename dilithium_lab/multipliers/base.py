@@ -3,14 +3,22 @@
 A polynomial is 256 centred coefficients in a numpy int64 array, modulo X^256 + 1.
 """
 
+import sys
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from allocator.errors import InputError
+from allocator.program.source import Source
 from dilithium_lab.spec.parameters import N
+
+if TYPE_CHECKING:
+    from dilithium_lab.engine.c.twins import Twin
+    from dilithium_lab.multipliers.products import Product
 
 RESULT_BYTES = 4 * N
 
@@ -80,6 +88,18 @@ class Multiplier(ABC):
     """A way to compute c·f exactly. Pass an instance of a subclass as the option `cs` or `ct`."""
 
     name: str
+    twins: Mapping[str, "Twin"]
+    """The C of its kernels: `multiply`, and with a transformed form `forward` and `challenge`."""
+    product: "type[Product] | None"
+    """Its steps in a schedule, where they are not the usual ones."""
+    source: Source
+
+    def __init_subclass__(cls, **arguments: Any) -> None:
+        """A subclass may compute something else, so it inherits neither kernels nor C."""
+        super().__init_subclass__(**arguments)
+        cls.twins, cls.product = vars(cls).get("twins", {}), vars(cls).get("product")
+        frame = sys._getframe(2)  # Past `ABCMeta.__new__`.
+        cls.source = Source(frame.f_code.co_filename, frame.f_lineno)
 
     @abstractmethod
     def check(self, operands: Operands) -> None:

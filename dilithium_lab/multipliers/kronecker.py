@@ -9,10 +9,13 @@ from functools import cache
 import numpy as np
 
 from allocator.errors import InputError
+from dilithium_lab.engine.c.library import Library
 from dilithium_lab.multipliers.base import Form, Operands, TransformMultiplier, Words
+from dilithium_lab.multipliers.products import PRODUCTS, transform_twins
 from dilithium_lab.spec.parameters import N
 
 _SPLITS = (1, 2, 4, 8)
+_TWINS = transform_twins(Library.beside(__file__, PRODUCTS), "kronecker")
 
 
 class Kronecker(TransformMultiplier):
@@ -31,6 +34,8 @@ class Kronecker(TransformMultiplier):
             raise InputError(f"Kronecker splits into t = 1, 2, 4 or 8 products, not {t!r}")
         self.t = t
         self.name = {1: "kronecker", 4: "kronecker+"}.get(t, f"kronecker+{t}")
+        if type(self) is Kronecker and t == 1:
+            self.twins = _TWINS
 
     def digit_bits(self, operands: Operands) -> int:
         """λ."""

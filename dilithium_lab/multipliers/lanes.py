@@ -1,10 +1,84 @@
 """Sparse additions with several coefficients in each 32-bit word."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from allocator.errors import InputError
+from allocator.program import Affine, Constant, Format, Index, Reads, Ref, Returns, kernel, loop
+from dilithium_lab.engine.c.library import Library
+from dilithium_lab.kernels.arithmetic import window_of
+from dilithium_lab.kernels.formats import Integers, Packed, Sparse
 from dilithium_lab.multipliers.base import Multiplier, Operands, Words
+from dilithium_lab.multipliers.products import PRODUCTS, Product
 from dilithium_lab.spec.parameters import N
+
+_C = Library.beside(__file__, PRODUCTS)
+
+
+class LaneTable(Format):
+    """bound + f[n] for each n, then bound - f[n] for 32 bytes, so that loads can pass the wrap.
+
+    Entries take one byte while 16 of them can be summed in one, and otherwise two.
+    """
+
+    OVERLAP_BYTES = 32
+
+    def __init__(self, bound: int) -> None:
+        self.bound = bound
+        self.bits = bits = 8 if 16 * 2 * bound < 256 else 16
+        self._dtype = f"<u{bits // 8}"
+        self._overlap = 8 * self.OVERLAP_BYTES // bits
+        size = N * bits // 8 + self.OVERLAP_BYTES
+        name = f"{bits}-bit lanes around {bound}"
+        super().__init__(name, size, 4, f"uint{bits}_t", (bits, bound))
+
+    def encode(self, value: Words) -> bytes:
+        entries = self.bound + np.concatenate([value, -value[: self._overlap]])
+        return entries.astype(self._dtype).tobytes()
+
+    def decode(self, data: bytes) -> Words:
+        return np.frombuffer(data, self._dtype)[:N].astype(np.int64) - self.bound
+
+
+@_C.twin
+@kernel("lanes of {f}", f=Reads(Packed), result=Returns(lambda a: LaneTable(a.f.bound)))
+def lane_table(f: Words) -> Words:
+    return f
+
+
+@_C.twin
+@kernel(
+    "window {index} of {c} · {f}",
+    c=Reads(Sparse),
+    f=Reads(LaneTable),
+    index=Index(),
+    count=Constant(),
+    operands=Constant(),
+    result=Returns(lambda a: Integers(2 * a.f.bits, a.count)),
+)
+def lanes_window(c: Words, f: Words, index: int, count: int, operands: Operands) -> Words:
+    """Whole words of the table are added, and the lanes are emptied before they can carry."""
+    return Lanes().multiply(c, f, operands)[window_of(index, count)]
+
+
+class _LanesProduct(Product):
+    prepared = "lanes"
+    windows = True
+
+    @classmethod
+    def has_c(cls, method: Multiplier) -> bool:
+        return True
+
+    def form(self, packing: Packed) -> Format:
+        return LaneTable(packing.bound)
+
+    def prepare(self, f: Ref) -> Ref:
+        return lane_table(f)
+
+    def multiply(self, c: Ref, f: Ref, window: int) -> Iterator[tuple[Ref, Affine]]:
+        with loop(N // window, name="n") as n:
+            yield lanes_window(c, f, n, window, self.operands), n
 
 
 class Lanes(Multiplier):
@@ -17,6 +91,7 @@ class Lanes(Multiplier):
     """
 
     name = "lanes"
+    product = _LanesProduct
 
     def lane_bytes(self, operands: Operands) -> int:
         """The narrowest of 1, 2 and 4 bytes that holds a biased sum."""

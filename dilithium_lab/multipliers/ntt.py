@@ -1,9 +1,47 @@
 """Products by an NTT: modulo q in 32-bit words, or modulo a small prime in 16-bit words."""
 
+from pathlib import Path
+
+from allocator.program import Format
+from dilithium_lab.engine.c.library import Library
+from dilithium_lab.kernels.formats import Spectrum
 from dilithium_lab.multipliers.base import Form, Operands, TransformMultiplier, Words
+from dilithium_lab.multipliers.products import PRODUCTS, TransformProduct, transform_twins
 from dilithium_lab.multipliers.transform import Ntt
 from dilithium_lab.spec.ntt import ZETA
 from dilithium_lab.spec.parameters import N, Q
+
+_SMALL_PRIMES_IN_C = (257, 769)
+
+
+def _small_field(prime: int) -> list[object]:
+    """The members of C's `small_field`."""
+    # The transform's own smallest root, found here so that exporting need not import sympy.
+    root = next(x for x in range(prime) if pow(x, N // 2, prime) == prime - 1)
+    transform = Ntt(prime, root=root)
+    zetas = transform.twiddles
+    scales = transform.centre(zetas[:2] * pow(2, -transform.layers, prime))
+    lists = (f"{{{', '.join(map(str, values))}}}" for values in (scales, zetas))
+    return [prime, f"{round(2**32 / prime)}u", *lists]
+
+
+_SMALL = Library(Path(__file__).with_name("small_ntt.c"), field=_small_field)
+_C = Library.beside(__file__, PRODUCTS, _SMALL)
+
+
+class _ModuloQ(TransformProduct):
+    """It shares its formats and transforms with the matrix product."""
+
+    modulo_q = True
+    _family = "ntt"
+    _symbol = "NTT"
+
+    def _format(self, form: Form) -> Format:
+        return Spectrum(8 * form.word_bytes)
+
+
+class _ModuloSmallPrime(TransformProduct):
+    _family = "small_ntt"
 
 
 class NttMultiplier(TransformMultiplier):
@@ -20,6 +58,11 @@ class NttMultiplier(TransformMultiplier):
         self.name = "ntt" if standard else f"ntt{prime}"
         if layers is not None:
             self.name += f"-{layers}-layers"
+        elif type(self) in (NttMultiplier, PackedNttMultiplier):
+            if standard:
+                self.product, self.twins = _ModuloQ, transform_twins(_C, "ntt")
+            elif prime in _SMALL_PRIMES_IN_C:
+                self.product, self.twins = _ModuloSmallPrime, transform_twins(_C, "small_ntt")
 
     def check(self, operands: Operands) -> None:
         self.require_room("modulus", self.transform.prime, operands)

@@ -8,6 +8,7 @@ from dilithium_lab.multipliers.crt import Crt
 from dilithium_lab.multipliers.kronecker import Kronecker
 from dilithium_lab.multipliers.lanes import Lanes
 from dilithium_lab.multipliers.ntt import NttMultiplier, PackedNttMultiplier
+from dilithium_lab.multipliers.products import product_kind
 from dilithium_lab.multipliers.schoolbook import DenseSchoolbook, SparseSchoolbook
 
 _BUILT_IN: dict[str, Multiplier] = {
@@ -30,6 +31,14 @@ _registered: dict[str, Multiplier] = {}
 def multiplier_names() -> list[str]:
     """The built-in names, then those registered."""
     return [*_BUILT_IN, *_registered]
+
+
+def exported_multipliers() -> list[Multiplier]:
+    """The built-in ones that have C, the likeliest first."""
+    methods = [method for method in _BUILT_IN.values() if product_kind(method).has_c(method)]
+    return sorted(
+        methods, key=lambda m: (not product_kind(m).windows, not product_kind(m).prepared)
+    )
 
 
 def multiplier(name_or_instance: str | Multiplier) -> Multiplier:

@@ -1,18 +1,64 @@
 """Schoolbook products in a 32-bit accumulator, with f unpacked as it is needed."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
+from allocator.program import Affine, Constant, Index, Reads, Ref, Returns, kernel, loop
+from dilithium_lab.engine.c.library import Library
+from dilithium_lab.kernels.arithmetic import window_of
+from dilithium_lab.kernels.formats import POLY, Integers, Packed, Sparse
 from dilithium_lab.multipliers.base import Multiplier, Operands, Words
+from dilithium_lab.multipliers.products import PRODUCTS, Product
 from dilithium_lab.spec.parameters import N
 
 # Eight packed coefficients fill a whole number of bytes at any width, so they unpack together.
 _UNPACK_BYTES = 8 * 4
+_C = Library.beside(__file__, PRODUCTS)
+
+
+@_C.twin
+@kernel("{c} · {f}", c=Reads(Sparse), f=Reads(Packed), operands=Constant(), result=Returns(POLY))
+def schoolbook(c: Words, f: Words, operands: Operands) -> Words:
+    """f is unpacked a few coefficients at a time, and added at each position of c."""
+    return SparseSchoolbook().multiply(c, f, operands)
+
+
+@_C.twin
+@kernel(
+    "window {index} of {c} · {f}",
+    c=Reads(Sparse),
+    f=Reads(Packed),
+    index=Index(),
+    count=Constant(),
+    operands=Constant(),
+    result=Returns(lambda a: Integers(32, a.count)),
+)
+def schoolbook_window(c: Words, f: Words, index: int, count: int, operands: Operands) -> Words:
+    """Each term of c unpacks the stretch of f that lands in the window."""
+    return SparseSchoolbook().multiply(c, f, operands)[window_of(index, count)]
+
+
+class _SchoolbookProduct(Product):
+    windows = True
+
+    @classmethod
+    def has_c(cls, method: Multiplier) -> bool:
+        return True
+
+    def multiply(self, c: Ref, f: Ref, window: int) -> Iterator[tuple[Ref, Affine]]:
+        if window == N:
+            yield schoolbook(c, f, self.operands), Affine()
+            return
+        with loop(N // window, name="n") as n:
+            yield schoolbook_window(c, f, n, window, self.operands), n
 
 
 class SparseSchoolbook(Multiplier):
     """For each term of c, add or subtract a rotation of f. Nothing is multiplied."""
 
     name = "schoolbook"
+    product = _SchoolbookProduct
 
     def check(self, operands: Operands) -> None:
         self.require_room("2^32", 2**32, operands)

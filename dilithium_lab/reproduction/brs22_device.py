@@ -9,11 +9,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from tempfile import TemporaryDirectory
 
-from dilithium_lab.device.costs import cost_model
 from dilithium_lab.engine import toolchain
-from dilithium_lab.exporting import export
-from dilithium_lab.exporting.folder import Export
-from dilithium_lab.planning import OperationPlan
+from dilithium_lab.engine.export.folder import Export
+from dilithium_lab.planning import OperationPlan, export
 from dilithium_lab.reproduction import device
 from dilithium_lab.reproduction.brs22_memory import ARENAS, least_arena
 from dilithium_lab.reproduction.device import M4
@@ -128,7 +126,7 @@ def _ram(costs: _Costs) -> Row:
 
 def _cycles(costs: _Costs) -> Row:
     published, ours = costs.published(_KILOCYCLES), costs.cycles / 1000
-    assembly, in_c = (cost_model(target).keccak[1] for target in (M4, "portable"))
+    assembly, in_c = (device.keccak_cycles(target) for target in (M4, "portable"))
     keccak = costs.permutations * (in_c - assembly) / 1000
     portable = device.modelled_work("portable", costs.plan).cycles / 1000
     gain = _ASSEMBLY_OVER_C[costs.plan.operation]
@@ -154,7 +152,7 @@ def _flash(together: Export, flash_bytes: int) -> Row:
     image = Image(toolchain.build(sources, M4, flags=_FLAGS).elf)
     sizes = {symbol.name: symbol.size for symbol in image.placed}
     schedules = _copies(sizes, r"lab_dilithium\d_(\w+)")
-    kernels = _copies(sizes, r"lab_k_(\w+?)(?:_\d+)*")
+    kernels = _copies(sizes, r"lab_k_(\w+?)(?:_[a-z_]+\d+(?:_\d+)?)*")
     ratios = sizes["lab_zetas"] // 2
     note = (
         f"Theirs takes the level as an argument, and ours is compiled for each. Second and later "

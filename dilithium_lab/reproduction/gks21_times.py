@@ -1,8 +1,7 @@
 """gks21, tables 3 to 5: how its strategies compare in time, and where the time goes."""
 
-from dilithium_lab.device.costs import cost_model
 from dilithium_lab.reproduction import speeds
-from dilithium_lab.reproduction.device import M3, M4
+from dilithium_lab.reproduction.device import M3, M4, keccak_cycles, named_cost
 from dilithium_lab.reproduction.papers import GKS21
 from dilithium_lab.reproduction.row import TOLERANCE, Range, Row, about
 from dilithium_lab.reproduction.timings import (
@@ -41,7 +40,7 @@ def rows() -> list[Row]:
 def _keccak(p: Parameters) -> Row:
     """Key generation has no retries, so it shows the speed of hashing best."""
     theirs, count = round(KEYGEN_2.parts(p)[0]), KEYGEN_2.ours(p).permutations
-    each = cost_model(M4).keccak[1]
+    each = keccak_cycles(M4)
     note = (
         f"{_each_call(theirs, count, each)} Theirs includes absorbing and squeezing. Ours should "
         f"be no slower, and cannot beat {speeds.KECCAK_FLOOR} cycles a call."
@@ -58,7 +57,7 @@ def _ratio(core: str, timing: Timing, base: Timing, p: Parameters, note: str) ->
     work = timing.ours(p, core), base.ours(p, core)
     published, ours = round(theirs[0] / theirs[1], 2), round(work[0].cycles / work[1].cycles, 2)
     if abs(ours / published - 1) > TOLERANCE:
-        keccak = [each.permutations * cost_model(core).keccak[1] / 1000 for each in work]
+        keccak = [each.permutations * keccak_cycles(core) / 1000 for each in work]
         note += (
             f" Theirs is {theirs[0]} over {theirs[1]} kcc, and ours {work[0].cycles / 1000:.0f} "
             f"over {work[1].cycles / 1000:.0f}. Of ours, Keccak takes {keccak[0]:.0f} and "
@@ -74,11 +73,11 @@ def _ratio(core: str, timing: Timing, base: Timing, p: Parameters, note: str) ->
 
 
 def _profile(timing: Timing, p: Parameters) -> list[Row]:
-    model, work = cost_model(M4), timing.ours(p)
+    work = timing.ours(p)
     counted = {
-        "Keccak": (work.permutations, model.keccak[1]),
-        "NTT": (work.transforms, model.kernels["ntt"].cycles),
-        "inverse NTT": (work.inverses, model.kernels["inverse_ntt_32"].cycles),
+        "Keccak": (work.permutations, keccak_cycles(M4)),
+        "NTT": (work.transforms, named_cost(M4, "ntt").cycles),
+        "inverse NTT": (work.inverses, named_cost(M4, "inverse_ntt_32").cycles),
     }
     cycles = [count * each for count, each in counted.values()]
     cycles.append(work.cycles - sum(cycles))
@@ -124,7 +123,7 @@ def _each_call(their_kilocycles: float, count: float, cycles: float) -> str:
 
 
 def _other(timing: Timing, p: Parameters) -> str:
-    saved = timing.parts(p)[0] - timing.ours(p).permutations * cost_model(M4).keccak[1] / 1000
+    saved = timing.parts(p)[0] - timing.ours(p).permutations * keccak_cycles(M4) / 1000
     return (
         f"Our whole is smaller by {saved:.0f} kcc of Keccak, which for us is the permutation "
         "alone: absorbing and squeezing count here."

@@ -1,16 +1,10 @@
 """gks21, table 2: the cycles of the NTT, its inverse and the pointwise product."""
 
-from collections.abc import Sequence
-
-from dilithium_lab.device import library
-from dilithium_lab.device.costs import cost_model
-from dilithium_lab.device.instances import Instance, instance
-from dilithium_lab.engine import targets, toolchain
 from dilithium_lab.planning import plan
 from dilithium_lab.reproduction import device, speeds
 from dilithium_lab.reproduction.device import M3, M4
-from dilithium_lab.reproduction.papers import BRS22, GKS21, KIB
-from dilithium_lab.reproduction.row import Kind, Range, Row, about
+from dilithium_lab.reproduction.papers import BRS22, GKS21
+from dilithium_lab.reproduction.row import Range, Row, about
 from dilithium_lab.spec.parameters import N
 
 # The paper's name, our kernel, and the units of work in it.
@@ -84,13 +78,9 @@ _VARIANTS: dict[str, list[tuple[str, str, tuple[tuple[int, str, Range], ...]]]] 
 
 
 def rows() -> list[Row]:
-    modelled = bool(device.missing_tools())
-    method, costs_of = ("modelled", _modelled) if modelled else ("emulated", _measured)
-    kind: Kind = "modelled" if modelled else "measured"
     found = []
     for core, variants in _VARIANTS.items():
-        wanted = [_instance(core, each[1], kernel[1]) for each in variants for kernel in _KERNELS]
-        costs = iter(costs_of(core, wanted))
+        costs = iter(_cost(core, each[1], kernel[1]) for each in variants for kernel in _KERNELS)
         for label, _, figures in variants:
             for (name, _, count, units), (theirs, why, expected) in zip(
                 _KERNELS, figures, strict=True
@@ -100,7 +90,7 @@ def rows() -> list[Row]:
                     f"For each of {count} {units}, all in: {instructions / count:.1f} instructions "
                     f"and {cycles / count:.1f} cycles, against their {theirs / count:.1f}. {why}"
                 )
-                quantity = f"{name}, {label} ({method})"
+                quantity = f"{name}, {label} (emulated)"
                 found.append(
                     GKS21.row(
                         "table 2",
@@ -109,32 +99,16 @@ def rows() -> list[Row]:
                         round(cycles),
                         "cycles",
                         note,
-                        kind=kind,
+                        kind="measured",
                         expected=expected,
                     )
                 )
     return found
 
 
-def _instance(core: str, operation: str, kernel: str) -> Instance:
-    """These kernels are the same in round 2 as in the round that exports."""
-    calls = plan(BRS22.sets[0], operation, "gks21-sram").program.calls
-    return instance(next(call for call in calls if call.kernel.name == kernel), targets.core(core))
-
-
-def _modelled(core: str, kernels: Sequence[Instance]) -> list[tuple[float, float]]:
-    costs = (cost_model(core).kernels[each.name] for each in kernels)
-    return [(cost.instructions, cost.cycles) for cost in costs]
-
-
-def _measured(core: str, kernels: Sequence[Instance]) -> list[tuple[float, float]]:
-    from dilithium_lab.engine.emulator import Machine
-
-    text = "".join(map(str, kernels))
-    files = library.link(core, text)
-    files[library.C_FILE] += text
-    machine = Machine(toolchain.build(files, core))
-    # The cycle model takes no notice of values, and all three kernels can work in place.
-    f = machine.output(bytes(KIB))
-    runs = (machine.call(f"lab_k_{each.name}", f, f, f) for each in kernels)
-    return [(run.instructions, run.cycles) for run in runs]
+def _cost(core: str, operation: str, kernel: str) -> tuple[float, float]:
+    """The instructions and cycles of one call, as the emulator measured it for the cost model."""
+    recorded = plan(BRS22.sets[0], operation, "gks21-sram").unit().recorded
+    costs = device.cost_model(core).of_calls(recorded).items()
+    cost = next(cost for call, cost in costs if call.kernel.name == kernel)
+    return cost.instructions, cost.cycles

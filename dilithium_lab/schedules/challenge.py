@@ -15,25 +15,15 @@ from allocator.program import (
     otherwise,
     when,
 )
-from dilithium_lab.kernels.arithmetic import convert, narrow
-from dilithium_lab.kernels.formats import SPECTRUM, LaneTable, Packed, Spectrum
+from dilithium_lab.kernels.arithmetic import convert
+from dilithium_lab.kernels.formats import Packed, Spectrum
 from dilithium_lab.kernels.hashing import copy
-from dilithium_lab.kernels.products import (
-    TransformKernels,
-    lane_table,
-    lanes_window,
-    schoolbook,
-    schoolbook_window,
-    transform_kernels,
-    whole_product,
-)
 from dilithium_lab.kernels.sampling import sample_in_ball
-from dilithium_lab.multipliers import Multiplier, Operands, TransformMultiplier, multiplier
+from dilithium_lab.multipliers import Multiplier, Operands
+from dilithium_lab.multipliers.products import Product, TransformProduct, product
 from dilithium_lab.schedules.matrix import Element
 from dilithium_lab.schedules.options import Options
 from dilithium_lab.spec.parameters import N, Parameters
-
-_SCHOOLBOOK, _LANES = multiplier("schoolbook"), multiplier("lanes")
 
 
 class Factor:
@@ -43,16 +33,12 @@ class Factor:
         self, name: str, p: Parameters, options: Options, method: Multiplier, packing: Packed
     ) -> None:
         self.name = name
-        self.method = method
         self.operands = Operands(p.tau, packing.bound)
-        method.check(self.operands)
-        self.kernels: TransformKernels | None = None
-        self.form: Format = LaneTable(packing.bound) if method is _LANES else packing
-        if isinstance(method, TransformMultiplier):
-            self.kernels = transform_kernels(method, self.operands)
-            self.form = self.kernels.form
-        self.window = options.product_window if method in (_SCHOOLBOOK, _LANES) else N
-        self.stored_form = Spectrum(options.cache_bits) if self.form == SPECTRUM else self.form
+        self.kernels = product(method, self.operands)
+        self.form = self.kernels.form(packing)
+        self.window: int = options.product_window if self.kernels.windows else N
+        self.stored_form = Spectrum(options.cache_bits) if self.kernels.modulo_q else self.form
+        self._prepared_name = f"{name}_{self.kernels.prepared or 'packed'}"
         self._cached = 0
 
     def read_from(self, packed: Element, cached: int = 0) -> "Factor":
@@ -70,7 +56,7 @@ class Factor:
 
     def fill(self, store: Ref, count: int) -> None:
         with loop(count, name="i") as i:
-            if isinstance(self.form, Packed):
+            if not self.kernels.prepared:
                 store[i] = copy(self._packed(i))
             elif isinstance(self.stored_form, Spectrum) and self.stored_form != self.form:
                 prepared = named(self._prepared_name, self._prepare(i))
@@ -83,8 +69,10 @@ class Factor:
         low, high = i.bounds()
         if low >= self._cached:
             return named(self._prepared_name, self._prepare(i))
+        if high < self._cached and not self.kernels.transforms:
+            return self._store[i]
         if high < self._cached:
-            return named(self._prepared_name, self._fetch(i)) if self.kernels else self._store[i]
+            return named(self._prepared_name, self._fetch(i))
         operand = named(self._prepared_name, declare(self.form))
         with when(i < self._cached):
             assign(operand, self._fetch(i))
@@ -92,15 +80,8 @@ class Factor:
             assign(operand, self._prepare(i))
         return operand
 
-    @property
-    def _prepared_name(self) -> str:
-        return f"{self.name}_hat" if self.kernels else f"{self.name}_lanes"
-
     def _prepare(self, i: Affine) -> Ref:
-        packed = self._packed(i)
-        if self.kernels:
-            return self.kernels.forward(packed, self.form)
-        return lane_table(packed) if self.method is _LANES else packed
+        return self.kernels.prepare(self._packed(i))
 
     def _fetch(self, i: Affine) -> Ref:
         stored = self._store[i]
@@ -124,34 +105,18 @@ class Challenge:
 
     def prepare(self, factor: Factor) -> None:
         """Before a loop of products: transform c now, unless each product is to do so."""
-        if factor.kernels and self._options.c_hat == "keep":
-            self._transforms[factor.kernels.challenge_form] = self.transformed(factor.kernels)
+        kernels = factor.kernels
+        if isinstance(kernels, TransformProduct) and self._options.c_hat == "keep":
+            self._transforms[kernels.challenge_form] = self.transformed(kernels)
 
-    def transformed(self, kernels: TransformKernels) -> Ref:
-        form = kernels.challenge_form
-        if form in self._transforms:
-            return self._transforms[form]
-        if isinstance(form, Spectrum) and form != SPECTRUM:
-            wide = named("c_hat", kernels.challenge(self._sparse, SPECTRUM))
-            return named("c_hat", narrow(wide, form.bits))
-        return named("c_hat", kernels.challenge(self._sparse, form))
+    def transformed(self, kernels: Product) -> Ref:
+        """c in the form that these kernels multiply by."""
+        if isinstance(kernels, TransformProduct) and kernels.challenge_form in self._transforms:
+            return self._transforms[kernels.challenge_form]
+        return named("c_hat", kernels.transform(self._sparse))
 
     def times(self, factor: Factor, i: Affine) -> Iterator[tuple[Ref, Affine]]:
         """c times polynomial i of `factor`, as (window, its index); one window may be all of it."""
-        c, name, operands = self._sparse, f"c{factor.name}", factor.operands
-        if kernels := factor.kernels:
-            c_hat = self.transformed(kernels)
-            product = kernels.multiply(factor.operand(i), c_hat, kernels.product)
-            yield named(name, product), Affine()
-            return
-        f = factor.operand(i)
-        with loop(N // factor.window, name="n") as n:
-            if factor.method is _LANES:
-                product = lanes_window(c, f, n, factor.window, operands)
-            elif factor.window < N:
-                product = schoolbook_window(c, f, n, factor.window, operands)
-            elif factor.method is _SCHOOLBOOK:
-                product = schoolbook(c, f, operands)
-            else:
-                product = whole_product(factor.method, operands)(c, f)
-            yield named(name, product), n
+        c = self.transformed(factor.kernels)
+        for window, n in factor.kernels.multiply(c, factor.operand(i), factor.window):
+            yield named(f"c{factor.name}", window), n

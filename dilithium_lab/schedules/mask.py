@@ -1,8 +1,9 @@
 """The mask y of one signing attempt, and the response z = y + c·s1 that is made from it."""
 
 from collections.abc import Callable
+from typing import Any
 
-from allocator.program import Affine, Array, Ref, declare, loop, named, require
+from allocator.program import Affine, Array, Format, Kernel, Ref, declare, loop, named, require
 from dilithium_lab.kernels.arithmetic import (
     add,
     add_to_packed,
@@ -21,78 +22,165 @@ from dilithium_lab.spec.parameters import N, Parameters
 
 
 class Mask:
-    """`seed()` records the steps that give the mask seed, and `z` is the signature's field."""
+    """y, wherever the option `y` keeps it: making a `Mask` gives the subclass for that place.
+
+    `seed()` records the steps that give the mask seed, and `z` is the signature's field.
+    """
+
+    def __new__(cls, p: Parameters, options: Options, *_: Any) -> "Mask":
+        return super().__new__(_PLACES[options.y] if cls is Mask else cls)
 
     def __init__(
         self, p: Parameters, options: Options, seed: Callable[[], Ref], attempt: Affine, z: Ref
     ) -> None:
         self._p, self._seed, self._kappa, self._z = p, seed, attempt * p.l, z
-        self._kind = options.y
-        if self._kind != "stream":
-            self._y = self._sample_all()
+        self._bound = p.gamma1 - p.beta
+        self._start()
         self.vector = Vector(
             "y", self._packed, self._plain, options.vector_cache, options.cache_bits
         )
 
     def check_response(self, c: Challenge, s1: Factor, chance: float, *, y_is_needed: bool) -> None:
-        """Check each polynomial of z, and only then let it into the signature.
-
-        If y lies there and `y_is_needed` later, z is thrown away, and `finish` makes it again.
-        """
-        bound = self._p.gamma1 - self._p.beta
-        in_place = self._kind == "signature" and not y_is_needed
+        """Check each polynomial of z, and only then let it into the signature."""
         c.prepare(s1)
         with loop(self._p.l, name="j") as j:
-            if self._kind in ("stream", "stored") and s1.window == N:
-                z = self._whole_response(c, s1, j)
-                require(norm_below(z, bound), "z", chance)
-                pack(self._z[j], z)
-            else:
-                z = self._z[j] if in_place else named("z", self._packed_copy(j))
-                self._add_product(z, c, s1, j)
-                require(packed_norm_below(z, bound), "z", chance)
-                if self._kind != "signature":
-                    self._z[j] = copy(z)
+            self._respond(c, s1, j, chance)
 
     def finish(self, c: Challenge, s1: Factor) -> None:
-        """Turn the y in the signature into z."""
-        c.prepare(s1)
-        with loop(self._p.l, name="j") as j:
-            self._add_product(self._z[j], c, s1, j)
+        """Write the z that `check_response` could not, because y was still needed."""
 
-    def _sample_all(self) -> Ref:
-        p, seed = self._p, self._seed()
-        stored = self._kind == "stored"
-        y = self._z
-        if self._kind != "signature":
-            y = named("y", declare(Array(POLY if stored else packed_z(p), p.l)))
-        with loop(p.l, name="j") as j:
-            y[j] = (sample_mask if stored else sample_packed_mask)(seed, self._kappa + j, p)
-        return y
+    @property
+    def owes_response(self) -> bool:
+        """Whether `finish` has anything to do."""
+        return False
 
-    def _plain(self, j: Affine) -> Ref:
-        if self._kind == "stream":
-            return sample_mask(self._seed(), self._kappa + j, self._p)
-        return copy(self._y[j]) if self._kind == "stored" else unpack(self._y[j])
+    def _start(self) -> None:
+        """Sample what is kept."""
 
     def _packed(self, j: Affine) -> Ref:
-        return named("y", self._packed_copy(j)) if self._kind == "stream" else self._y[j]
+        raise NotImplementedError
+
+    def _plain(self, j: Affine) -> Ref:
+        return unpack(self._packed(j))
 
     def _packed_copy(self, j: Affine) -> Ref:
-        if self._kind == "stream":
-            return sample_packed_mask(self._seed(), self._kappa + j, self._p)
-        if self._kind != "stored":
-            return copy(self._y[j])
+        return copy(self._packed(j))
+
+    def _respond(self, c: Challenge, s1: Factor, j: Affine, chance: float) -> None:
+        z = named("z", self._packed_copy(j))
+        self._check_packed(z, c, s1, j, chance)
+        self._z[j] = copy(z)
+
+    def _check_packed(self, z: Ref, c: Challenge, s1: Factor, j: Affine, chance: float) -> None:
+        _add_product(z, c, s1, j)
+        require(packed_norm_below(z, self._bound), "z", chance)
+
+    def _sample_into(self, y: Ref, seed: Ref, sample: Kernel) -> Ref:
+        with loop(self._p.l, name="j") as j:
+            y[j] = sample(seed, self._kappa + j, self._p)
+        return y
+
+    def _sample_vector(self, storage: Format, sample: Kernel) -> Ref:
+        seed = self._seed()
+        return self._sample_into(named("y", declare(Array(storage, self._p.l))), seed, sample)
+
+
+class _WideMask(Mask):
+    """A y that comes at 32 bits, and so is added to a whole product before z is packed."""
+
+    def _added_to(self, cs1: Ref, j: Affine) -> Ref:
+        raise NotImplementedError
+
+    def _respond(self, c: Challenge, s1: Factor, j: Affine, chance: float) -> None:
+        if s1.window < N:
+            super()._respond(c, s1, j, chance)
+            return
+        [(cs1, _)] = c.times(s1, j)
+        z = named("z", self._added_to(cs1, j))
+        require(norm_below(z, self._bound), "z", chance)
+        pack(self._z[j], z)
+
+
+class _Streamed(_WideMask):
+    """Each polynomial is sampled again whenever it is needed."""
+
+    def _packed(self, j: Affine) -> Ref:
+        return named("y", self._packed_copy(j))
+
+    def _plain(self, j: Affine) -> Ref:
+        return sample_mask(self._seed(), self._kappa + j, self._p)
+
+    def _packed_copy(self, j: Affine) -> Ref:
+        return sample_packed_mask(self._seed(), self._kappa + j, self._p)
+
+    def _added_to(self, cs1: Ref, j: Affine) -> Ref:
+        return add_mask(cs1, self._seed(), self._kappa + j, self._p)
+
+
+class _Stored(_WideMask):
+    """In the arena, at 32 bits."""
+
+    def _start(self) -> None:
+        self._y = self._sample_vector(POLY, sample_mask)
+
+    def _plain(self, j: Affine) -> Ref:
+        return copy(self._y[j])
+
+    def _packed_copy(self, j: Affine) -> Ref:
         packed = declare(packed_z(self._p))
         pack(packed, self._y[j])
         return packed
 
-    def _whole_response(self, c: Challenge, s1: Factor, j: Affine) -> Ref:
-        [(cs1, _)] = c.times(s1, j)
-        if self._kind == "stored":
-            return named("z", add(cs1, self._y[j]))
-        return named("z", add_mask(cs1, self._seed(), self._kappa + j, self._p))
+    def _added_to(self, cs1: Ref, j: Affine) -> Ref:
+        return add(cs1, self._y[j])
 
-    def _add_product(self, z: Ref, c: Challenge, s1: Factor, j: Affine) -> None:
-        for cs1, n in c.times(s1, j):
-            add_to_packed(z, cs1, n)
+
+class _Packed(Mask):
+    """In the arena, packed as z is."""
+
+    def _start(self) -> None:
+        self._y = self._sample_vector(packed_z(self._p), sample_packed_mask)
+
+    def _packed(self, j: Affine) -> Ref:
+        return self._y[j]
+
+
+class _InSignature(Mask):
+    """In the signature's z, where it turns into z once nothing needs it."""
+
+    def _start(self) -> None:
+        self._sample_into(self._z, self._seed(), sample_packed_mask)
+        self._owes = False
+
+    def _packed(self, j: Affine) -> Ref:
+        return self._z[j]
+
+    def check_response(self, c: Challenge, s1: Factor, chance: float, *, y_is_needed: bool) -> None:
+        """While `y_is_needed`, each z is checked in a copy and thrown away."""
+        self._owes = y_is_needed
+        c.prepare(s1)
+        with loop(self._p.l, name="j") as j:
+            z = named("z", self._packed_copy(j)) if y_is_needed else self._z[j]
+            self._check_packed(z, c, s1, j, chance)
+
+    @property
+    def owes_response(self) -> bool:
+        return self._owes
+
+    def finish(self, c: Challenge, s1: Factor) -> None:
+        c.prepare(s1)
+        with loop(self._p.l, name="j") as j:
+            _add_product(self._z[j], c, s1, j)
+
+
+def _add_product(z: Ref, c: Challenge, s1: Factor, j: Affine) -> None:
+    for cs1, n in c.times(s1, j):
+        add_to_packed(z, cs1, n)
+
+
+_PLACES: dict[str, type[Mask]] = {
+    "stream": _Streamed,
+    "stored": _Stored,
+    "packed": _Packed,
+    "signature": _InSignature,
+}

@@ -1,5 +1,7 @@
 """Verification (FIPS 204 algorithm 8), some rows at a time."""
 
+from collections.abc import Callable, Iterator
+
 from allocator.program import Affine, Bytes, Names, Ref, caller_input, loop, named, require, view
 from dilithium_lab.kernels import formats
 from dilithium_lab.kernels.arithmetic import (
@@ -38,34 +40,56 @@ def verify(v: Names, p: Parameters, options: Options) -> None:
 
     a = Matrix.from_seed(p, options, pk.rho)
     z = Vector("z", sig.z.__getitem__, cached=options.vector_cache, bits=options.cache_bits)
-    t1 = Factor("t1", p, options, options.ct, formats.packed_t1(p)).read_from(pk.t1.__getitem__)
-
-    def challenge() -> Challenge:
-        c = Challenge(p, options, sig.c_tilde)
-        c.prepare(t1)
-        return c
-
-    kept = challenge() if options.c == "keep" else None
+    ct1 = _challenge_times_t1(p, options, sig.c_tilde, pk.t1)
     for first, count in groups(0, p.k, options.rows):
         w_hat = a.times(z, first, count, "w")
-        if t1.form == formats.SPECTRUM:
-            _subtract_transformed(p, w_hat, kept or challenge(), t1, pk, first, count)
-        w = a.inverse(w_hat, "w")
-        c = None if t1.form == formats.SPECTRUM else kept or challenge()
-        with loop(count) as i:
-            for ct1, n in c.times(t1, first + i) if c else ():
-                add_scaled(w[i], ct1, n, p.d)
-            absorb_hinted(v.transcript, w[i], sig.h, first + i, p)
+        for w, row in ct1.subtract_from(w_hat, a, first, count):
+            absorb_hinted(v.transcript, w, sig.h, row, p)
     v.c_tilde = finish_commitment(v.transcript, p)
     require(equal(v.c_tilde, sig.c_tilde), "hash")
 
 
-def _subtract_transformed(
-    p: Parameters, w_hat: Ref, c: Challenge, t1: Factor, pk: Ref, first: Affine, count: int
-) -> None:
+class _AfterInverse:
+    """c·t1·2^d, taken from each row of A·z once that has left the NTT domain."""
+
+    def __init__(self, p: Parameters, t1: Ref, factor: Factor, c: Callable[[], Challenge]) -> None:
+        self._p, self._t1, self._factor, self._c = p, t1, factor, c
+
+    def subtract_from(
+        self, w_hat: Ref, a: Matrix, first: Affine, count: int
+    ) -> Iterator[tuple[Ref, Affine]]:
+        """Each row of w′ in this group, with its number."""
+        w, c = a.inverse(w_hat, "w"), self._c()
+        with loop(count) as i:
+            for ct1, n in c.times(self._factor, first + i):
+                add_scaled(w[i], ct1, n, self._p.d)
+            yield w[i], first + i
+
+
+class _BeforeInverse(_AfterInverse):
     """With the NTT modulo q, c·t1 shares w's inverse transform."""
-    assert t1.kernels
-    with loop(count) as i:
-        c_hat = c.transformed(t1.kernels)
-        t1_hat = named("t1_hat", ntt(named("t1", unpack_scaled(pk.t1[first + i], p.d))))
-        multiply_add(w_hat[i], c_hat, t1_hat)
+
+    def subtract_from(
+        self, w_hat: Ref, a: Matrix, first: Affine, count: int
+    ) -> Iterator[tuple[Ref, Affine]]:
+        c = self._c()
+        with loop(count) as i:
+            c_hat = c.transformed(self._factor.kernels)
+            t1 = named("t1", unpack_scaled(self._t1[first + i], self._p.d))
+            multiply_add(w_hat[i], c_hat, named("t1_hat", ntt(t1)))
+        w = a.inverse(w_hat, "w")
+        with loop(count) as i:
+            yield w[i], first + i
+
+
+def _challenge_times_t1(p: Parameters, options: Options, c_tilde: Ref, t1: Ref) -> _AfterInverse:
+    factor = Factor("t1", p, options, options.ct, formats.packed_t1(p)).read_from(t1.__getitem__)
+
+    def sample() -> Challenge:
+        c = Challenge(p, options, c_tilde)
+        c.prepare(factor)
+        return c
+
+    kept = sample() if options.c == "keep" else None
+    kind = _BeforeInverse if factor.kernels.modulo_q else _AfterInverse
+    return kind(p, t1, factor, lambda: kept or sample())

@@ -11,17 +11,14 @@ from support import need
 
 need("arm-none-eabi-gcc", "riscv64-unknown-elf-gcc", "clang", "clang-19", modules=["unicorn"])
 
-from dilithium_lab.device.assembly import (  # noqa: E402
-    keccak_rv32,
-    keccak_thumb1,
-    keccak_thumb2,
-    ntt_thumb1,
-    ntt_thumb2,
-)
-from dilithium_lab.device.assembly.listing import R9_GUARD  # noqa: E402
+from dilithium_lab.engine.c.listing import R9_GUARD  # noqa: E402
 from dilithium_lab.engine.emulator import Machine, find_leak  # noqa: E402
 from dilithium_lab.engine.targets import CORES  # noqa: E402
 from dilithium_lab.engine.toolchain import BuildError, Toolchain  # noqa: E402
+from dilithium_lab.keccak import rv32 as keccak_rv32  # noqa: E402
+from dilithium_lab.keccak import thumb1 as keccak_thumb1  # noqa: E402
+from dilithium_lab.keccak import thumb2 as keccak_thumb2  # noqa: E402
+from dilithium_lab.kernels import ntt_thumb1, ntt_thumb2  # noqa: E402
 from dilithium_lab.spec.parameters import Q  # noqa: E402
 
 BARE = "-ffixed-r9 -mpure-code -mno-unaligned-access"
@@ -121,7 +118,8 @@ def test_ntt_blocks_equal_the_plain_layers(toolchain):
         load(toolchain, ntt_thumb1.inverse(target))
     else:
         texts = {"lab_ntt_block": ntt_thumb2.generate(target)}
-        texts["lab_ntt_block_public"] = ntt_thumb2.generate(target, public=True)
+        public = ntt_thumb2.generate(target, public=True)
+        texts["lab_ntt_block_public"] = public.replace("lab_ntt_block", "lab_ntt_block_public")
     for name, text in texts.items():
         machine = load(toolchain, text)
         zetas = machine.input(b"".join(factor(zeta(m), target) for m in range(256)))

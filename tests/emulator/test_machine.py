@@ -14,7 +14,7 @@ need(
 from emulator.programs import from_assembly, from_c  # noqa: E402
 
 from allocator.errors import InputError  # noqa: E402
-from dilithium_lab.device import toolchain  # noqa: E402
+from dilithium_lab.engine import toolchain  # noqa: E402
 from dilithium_lab.engine.emulator import Fault, Machine, native  # noqa: E402
 from dilithium_lab.engine.targets import (  # noqa: E402
     CORES,

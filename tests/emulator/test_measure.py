@@ -11,7 +11,7 @@ from emulator.replay import MESSAGES, pqclean_source, write_export  # noqa: E402
 
 from allocator.errors import InputError  # noqa: E402
 from dilithium_lab.measuring import measure  # noqa: E402
-from dilithium_lab.measuring.messages import (  # noqa: E402
+from dilithium_lab.mldsa.messages import (  # noqa: E402
     read_messages,
     signing_work,
     typical_messages,
@@ -84,8 +84,8 @@ def test_the_default_work_on_a_custom_set_with_one_operation(tmp_path):
 @pytest.mark.parametrize(
     ("edit", "status", "cause"),
     [
-        (("sizeof SK, arena", "sizeof SK - 9, arena"), 1, "secret key differs from byte 2551"),
-        (("i < mlen", "i < mlen % 2"), 1, "signature of message 2 differs"),
+        (("sizeof SK, arena", "sizeof SK - 9, arena"), 1, "sk differs from byte 2551"),
+        (("i < mlen", "i < mlen % 2"), 1, "sig differs from byte 0, for message 2"),
         (("return seed[31]", "return -3"), 1, "returns -3"),
         (("mlen), siglen)", "mlen), 32)"), 1, "accepts a signature damaged"),
         (("|| !a", "|| a"), 1, "refuses a valid signature"),

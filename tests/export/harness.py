@@ -7,7 +7,7 @@ from itertools import count
 from export.callers import SANITIZED, Buffer, Emulated, Host
 
 import dilithium_lab as lab
-from dilithium_lab.exporting.units import scope_of
+from dilithium_lab.engine.export.units import scope_of
 from dilithium_lab.vectors.cases import sign_case
 
 OK, INVALID, BAD_ARGUMENT, BAD_KEY, TOO_MANY_ATTEMPTS = 0, -1, -2, -3, -4
@@ -37,7 +37,9 @@ class Exported:
         self.caller = caller
         self.plans = {e.operation: e for e in export.plans if name in (None, e.parameters.name)}
         self.p = next(iter(self.plans.values())).parameters
-        self.scope = scope_of(self.p) if len(self.plans) < len(export.plans) else "lab"
+        self.scope = (
+            scope_of(export.scheme, self.p) if len(self.plans) < len(export.plans) else "lab"
+        )
         self.replies = {}
         self.leaks = 0
         self.shifts = count()

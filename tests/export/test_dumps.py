@@ -7,8 +7,8 @@ from export.variants import side_by_side
 from support import need
 
 import dilithium_lab as lab
+from dilithium_lab.engine import Export
 from dilithium_lab.engine.toolchain import build
-from dilithium_lab.exporting import Export
 from dilithium_lab.vectors import compare_dumps
 
 SEED = bytes(32)

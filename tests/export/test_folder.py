@@ -14,7 +14,7 @@ from export.variants import CUSTOM, VARIANTS, side_by_side
 from support import need
 
 import dilithium_lab as lab
-from dilithium_lab.exporting import Export
+from dilithium_lab.engine import Export
 
 slow = pytest.mark.slow
 ARM = "arm-none-eabi-gcc"
@@ -74,7 +74,7 @@ def test_a_secure_boot_build_has_no_secret_side_code():
     c = Exported(Emulated(export.files, "cortex-m4"), export)
     assert_matches_spec(c)
     text = "".join(text for name, text in export.files.items() if name.endswith((".c", ".h")))
-    for word in ("lab_sign(", "keygen", "_mask", "sample_secret", "wipe", "add_hints", "small_ntt"):
+    for word in ("lab_sign(", "keygen", "_mask", "sample_secret", "add_hints", "small_ntt"):
         assert word not in text
     kernels = {name for name in c.caller.machine.image.symbols if name.startswith("lab_k_")}
     assert kernels == set(re.findall(r"lab_k_\w+", export.files["lab.c"]))
@@ -135,9 +135,10 @@ def test_sets_are_chosen_at_run_time_from_cplusplus_and_share_an_arena(tmp_path)
 
 def test_sets_share_their_kernels():
     def kernels(sets):
-        return re.findall(r"lab_k_\w+", lab.export(sets).files["lab_kernels.h"])
+        text = lab.export(sets).files["lab_kernels.c"]
+        return sorted(re.findall(r"^LAB_KERNEL \w+ lab_k_[^{]*(\{.*?^\})", text, re.M | re.S))
 
-    apart = [name for each in ML_DSA for name in kernels(each)]
+    apart = [body for each in ML_DSA for body in kernels(each)]
     assert kernels(ML_DSA) == sorted(set(apart))
     assert len(set(apart)) < len(apart)
 
@@ -165,7 +166,7 @@ def test_two_prefixes_link_into_one_image_and_pass_their_self_tests(core):
 @pytest.mark.parametrize(
     ("only", "fault"),
     [
-        ("keygen", (r"lab_k_hash_bytes_[^;]*;", "")),
+        ("keygen", (r"lab_k_hash_bytes[^;]*;", "")),
         ("sign", (r"goto reject;", "{}")),
         ("verify", (r"return LAB_INVALID;", "{}")),
     ],

@@ -75,7 +75,7 @@ def test_a_cap_that_would_wrap_the_mask_counter_does_not_compile(tmp_path, cap):
     need("gcc")
     lab.export("ML-DSA-44", tmp_path, only="sign", target="portable")
     run("gcc", "-fsyntax-only", "-DLAB_MAX_ATTEMPTS=16383", "lab.c", cwd=tmp_path)
-    with pytest.raises(AssertionError, match="mask counter"):
+    with pytest.raises(AssertionError, match="counter would wrap"):
         run("gcc", "-fsyntax-only", f"-DLAB_MAX_ATTEMPTS={cap}", "lab.c", cwd=tmp_path)
 
 
@@ -199,7 +199,7 @@ def test_a_and_c_may_need_more_blocks_of_their_streams():
     files = edited(
         files,
         "lab.c",
-        r"lab_k_sample_in_ball_[^;]*;",
+        r"lab_k_sample_in_ball[^;]*;",
         r"padding_c = 1; \g<0> if (padding_c) return 9;",
     )
     files["lab_kernels.c"] = PADDED_STREAMS + files["lab_kernels.c"]

@@ -48,8 +48,8 @@ def test_valgrind_sees_no_branch_or_address_from_a_secret(name, level):
 
 def test_valgrind_passes_the_default_export_but_for_a_planted_leak():
     export = lab.export("ML-DSA-44", target="portable")
-    leak = r"\n\1if (call->rnd && V(mask_seed)[0] & 1) lab_wipe(V(y), 1);\g<0>"
-    files = edited(export.files, "lab.c", r"\n( +)lab_k_sample_mask_", leak)
+    leak = r"\n\1if (call->rnd && B(mask_seed)[0] & 1) lab_wipe(V(y), 1);\g<0>"
+    files = edited(export.files, "lab.c", r"\n( +)lab_k_sample_mask", leak)
     c, (seed, case) = Exported(Host(files, ("-O2", *TRACKED)), export), work(P44)
     c.sign(c.keygen(seed)[1], case.message)
     assert c.leaks == 0, c.caller.log
@@ -63,16 +63,18 @@ def test_no_more_is_declassified_than_was_reviewed():
     reviewed = {
         "lab_verdict": "a check's verdict",
         "lab_shown": "a sampler's accept bit",
-        "lab_finish_hash_twin": "rho, tr, mu and c~",
-        "lab_power2round_twin": "t1",
-        "lab_add_hints_twin": "a row's hints",
+        "lab_finish_hash": "rho, tr, mu and c~",
+        "lab_k_power2round": "t1",
+        "lab_k_add_hints": "a row's hints",
     }
     files = side_by_side([n for n in VARIANTS if "ram" not in n], "portable").files
     functions = re.findall(
         r"^LAB_\w+ [\w *]+?(lab_\w+)\((.*?)^}", "".join(files.values()), re.M | re.S
     )
+    # An instance's name is its kernel's, and then labelled numbers.
+    functions = [(re.sub(r"_[a-z]+\d+(_.*)?$", "", name), x) for name, x in functions]
     assert {name for name, body in functions if "LAB_DECLASSIFY(" in body} == set(reviewed)
-    assert {name for name, body in functions if "lab_shown(" in body} == {"lab_sample_secret_twin"}
+    assert {name for name, body in functions if "lab_shown(" in body} == {"lab_k_sample_secret"}
 
 
 def left_behind(c, operation):
@@ -158,7 +160,7 @@ def traced_signings(export, files, name=None):
         machine.write(c_tilde, bytes(p.c_tilde_bytes))
         return 0
 
-    machine.replace(f"lab_k_finish_commitment_{p.c_tilde_bytes}", commit)
+    machine.replace("lab_k_finish_commitment", commit)
     base = work(p)[1].sk
     for seed_byte in (1, 2):
         other = lab.scheme(p).keygen(bytes([seed_byte]) * 32)[1]
@@ -193,7 +195,7 @@ def first_leak(name, core, fault=None):
     export = side_by_side([name], core)
     files = edited(export.files, "lab_kernels.c", *fault) if fault else export.files
     machine, runs = traced_signings(export, files)
-    return first_difference(machine, *runs, ignore=["lab_k_add_hints_*", "lab_insert_hint"])
+    return first_difference(machine, *runs, ignore=["lab_k_add_hints*", "lab_insert_hint"])
 
 
 @pytest.mark.parametrize("core", CORES)
@@ -206,7 +208,13 @@ def test_two_secrets_give_signing_the_same_trace(name, core):
 
 
 def test_a_secret_in_the_m3s_long_multiply_is_caught():
-    fault = r"(lab_multiply_add_entry_twin\(total, \d.*), 1\);", r"\1, 0);"
+    fault = (
+        r"return lab_mont_mul_limbs\(a, b\);",
+        (
+            "int64_t t = (int64_t)a * b; "
+            "return (int32_t)((t - (int64_t)lab_wrap_mul((int32_t)t, 58728449) * 8380417) >> 32);"
+        ),
+    )
     assert first_leak("brs22", "cortex-m3", fault).kind == "long multiply"
 
 

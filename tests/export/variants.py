@@ -3,10 +3,11 @@
 from dataclasses import replace
 from functools import cache
 
+from support import OPERATIONS
+
 import dilithium_lab as lab
-from dilithium_lab.exporting import Export
-from dilithium_lab.schedules.options import OPERATIONS
-from dilithium_lab.schedules.strategies import STRATEGIES
+from dilithium_lab.engine import Export
+from dilithium_lab.mldsa.strategies import STRATEGIES
 
 P44, P65, P87, ROUND_31 = (
     lab.SETS[n] for n in ("ML-DSA-44", "ML-DSA-65", "ML-DSA-87", "Dilithium3")

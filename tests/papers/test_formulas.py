@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import dilithium_lab as lab
-from dilithium_lab.schedules.strategies import STRATEGIES
+from dilithium_lab.mldsa.strategies import STRATEGIES
 from dilithium_lab.tradeoffs.formulas import arena_formula, k, l
 
 

@@ -1,3 +1,4 @@
+import copy
 import csv
 import json
 import re
@@ -10,20 +11,19 @@ from support import need
 
 from dilithium_lab import fpga
 from dilithium_lab.engine import toolchain
+from dilithium_lab.mldsa import strategies
 from dilithium_lab.planning import plan
 from dilithium_lab.reproduction import (
     Reproduction,
     brs22_memory,
     device,
     gks21_basics,
-    gks21_times,
     reproduce,
     timings,
     zhao22,
 )
 from dilithium_lab.reproduction.papers import GKS21
 from dilithium_lab.reproduction.row import KINDS, TOLERANCE
-from dilithium_lab.schedules import strategies
 
 
 @pytest.fixture(scope="module")
@@ -76,11 +76,17 @@ def test_with_keccak_ten_times_slower_it_fails(everything, cli, monkeypatch, pap
 
     @cache
     def slow(target):
-        return real(target).overridden({"keccak_f": 10 * real(target).keccak[1]})
+        def slower(cost):
+            routines = tuple(each._replace(cycles=10 * each.cycles) for each in cost.routines)
+            more = 9 * sum(each.cycles for each in cost.routines)
+            return replace(cost, cycles=cost.cycles + more, routines=routines)
+
+        prices = copy.copy(real(target).prices)
+        prices.kernels = {digest: slower(cost) for digest, cost in prices.kernels.items()}
+        return type(real(target))(prices)
 
     monkeypatch.setenv("PATH", "")
-    for module in (device, gks21_times):
-        monkeypatch.setattr(module, "cost_model", slow)
+    monkeypatch.setattr(device, "cost_model", slow)
     result = cli("reproduce", paper, "--json")
     rows = json.loads(result.out)["rows"]
     assert result.status == 1 and "outside its range" in result.err
@@ -108,7 +114,7 @@ def test_the_arenas_are_within_a_tenth_of_a_kib_of_the_slides(everything):
 
 
 def test_our_side_follows_the_schedules(everything, monkeypatch):
-    monkeypatch.setitem(strategies._STRATEGIES["brs22"], "w_bits", 32)
+    monkeypatch.setitem(strategies._BRS22, "w_bits", 32)
     changed = Reproduction(tuple(brs22_memory.rows()))
     before, after = (rows_of(r, "brs22", "sign arena")[0] for r in (everything, changed))
     assert after.ours - before.ours == pytest.approx(1, abs=1e-3)

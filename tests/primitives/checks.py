@@ -45,7 +45,9 @@ def montgomery(probe, secret):
     random = np.random.default_rng(1).integers(-(2**29), 2**29, (2, 1000))
     a = np.concatenate([np.repeat(edges, len(edges)), random[0]])
     b = np.concatenate([np.tile(edges, len(edges)), random[1]])
-    result = unpack(probe(f"mont_mul_{secret}", pack(a, 32), pack(b, 32), len(a)))
+    result = unpack(
+        probe("mont_mul" if secret else "mont_mul_public", pack(a, 32), pack(b, 32), len(a))
+    )
     assert not (((result << 32) - a * b) % Q).any()
     assert (abs(result) <= abs(a * b) / 2**32 + Q / 2).all()
 

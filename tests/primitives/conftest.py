@@ -2,8 +2,7 @@ from functools import cache
 
 import pytest
 from primitives import harness
-
-from dilithium_lab.engine.targets import COSTED_CORES as CORES
+from support import CORES
 
 _core = cache(harness.Core)
 

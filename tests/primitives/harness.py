@@ -9,9 +9,8 @@ import subprocess
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from support import need
+from support import link, need
 
-from dilithium_lab.device import library
 from dilithium_lab.engine import toolchain
 
 STRICT = ["-std=c99", "-Wall", "-Wextra", "-Werror", "-pedantic"]
@@ -19,46 +18,45 @@ FIELD_WIDTHS = (1, 3, 4, 6, 10, 13, 18, 19, 20, 23, 24)
 WINDOWS = [(count, bits) for count in (16, 32, 64, 128) for bits in (3, 4, 18, 20)]
 
 PROBES = {
-    "keccak": "lab_keccak_f(work);",
+    "keccak": "$keccak_f(work);",
     # Absorbs `in` and squeezes in pieces of b bytes; the sponge lies at the start of `work`.
     "shake": """
-        size_t length = lab_load16(in), wanted = lab_load16(in + 2);
-        uint8_t *out = (uint8_t *)work + sizeof(lab_shake) + 1;
-        lab_shake_init(work, a);
+        size_t length = $load16(in), wanted = $load16(in + 2);
+        uint8_t *out = (uint8_t *)work + sizeof($shake) + 1;
+        $shake_init(work, a);
         for (size_t i = 0; i < length; i += b)
-            lab_shake_absorb(work, in + 4 + i, length - i < b ? length - i : b);
-        lab_shake_finish(work);
+            $shake_absorb(work, in + 4 + i, length - i < b ? length - i : b);
+        $shake_finish(work);
         for (size_t i = 0; i < wanted; i += b) {
             if (b == 1)
-                out[i] = lab_shake_byte(work);
+                out[i] = $shake_byte(work);
             else
-                lab_shake_squeeze(work, out + i, wanted - i < b ? wanted - i : b);
+                $shake_squeeze(work, out + i, wanted - i < b ? wanted - i : b);
         }""",
-    "reduce": "for (lab_i32 *f = work; a--; f++) *f = lab_reduce(*f);",
-    "freeze": "for (lab_i32 *f = work; a--; f++) *f = lab_freeze(*f);",
-    "ntt": "lab_ntt(work, 1);",
+    "reduce": "for ($i32 *f = work; a--; f++) *f = $reduce(*f);",
+    "freeze": "for ($i32 *f = work; a--; f++) *f = $freeze(*f);",
+    "ntt": "$ntt(work);",
 }
-for secret in (0, 1):
-    PROBES[f"mont_mul_{secret}"] = (
-        f"for (lab_i32 *f = work; a--; f++, in += 4) "
-        f"*f = lab_mont_mul(*f, (int32_t)lab_load32(in), {secret});"
+for name in ("mont_mul", "mont_mul_public"):
+    PROBES[name] = (
+        "for ($i32 *f = work; a--; f++, in += 4) *f = $mont_mul(*f, (int32_t)$load32(in));"
     )
 for bits in (32, 24, 23):
-    PROBES[f"inverse_{bits}"] = f"lab_inverse_ntt(work, {bits}, 1);"
+    PROBES[f"inverse_{bits}"] = f"$inverse_ntt_{bits}(work);"
     PROBES[f"add_{bits}"] = f"""
         for (unsigned n = 0, i = 0; n < 256; n++, i = (i + a) % 256) {{
-            int32_t sum = lab_get(work, i, {bits}) + (int32_t)lab_load32(in + 4 * i);
-            lab_set(work, i, {bits}, lab_fit(sum, {bits}));
+            int32_t sum = $get(work, i, {bits}) + (int32_t)$load32(in + 4 * i);
+            $set(work, i, {bits}, $fit(sum, {bits}));
         }}"""
 for bits in FIELD_WIDTHS:
     PROBES[f"copy_{bits}"] = f"""
-        lab_reader reader = lab_read_from(in);
-        lab_writer writer = lab_write_to(work);
-        while (a--) lab_write(&writer, lab_read(&reader, {bits}) ^ 1, {bits});"""
-    PROBES[f"fields_{bits}"] = f"while (a--) ((lab_u32 *)work)[a] = lab_field(in, a, {bits});"
+        $bit_reader reader = $read_from(in);
+        $bit_writer writer = $write_to(work);
+        while (a--) $write(&writer, $read(&reader, {bits}) ^ 1, {bits});"""
+    PROBES[f"fields_{bits}"] = f"while (a--) (($u32 *)work)[a] = $field(in, a, {bits});"
 for count, bits in WINDOWS:
     PROBES[f"window_{count}_{bits}"] = (
-        f"lab_ntt_window(work, {count}, a, in, {bits}, (int32_t)b, 1);"
+        f"$ntt_window(work, {count}, a, in, {bits}, (int32_t)b, $weights_{count});"
     )
 
 # Compiling is most of these tests' time, so the usual build has each count and width only once.
@@ -69,8 +67,8 @@ USUAL = [name for name in PROBES if name not in {f"window_{c}_{b}" for c, b in O
 TRANSFORMS = [name for name in USUAL if name.startswith(("ntt", "inverse", "window"))]
 PUBLIC = [f"{name}_public" for name in TRANSFORMS]
 for name in TRANSFORMS:
-    PROBES[f"{name}_public"] = PROBES[name].replace(", 1);", ", 0);")
-PROBES["leaky"] = "lab_i32 *f = work; f[1] = f[f[0] & 255];"
+    PROBES[f"{name}_public"] = PROBES[name]
+PROBES["leaky"] = "$i32 *f = work; f[1] = f[f[0] & 255];"
 
 _SERVER = """
 #include <stdio.h>
@@ -96,13 +94,15 @@ int main(void)
 
 
 def sources(target, names):
-    probes = "".join(
-        f"LAB_KERNEL void probe_{name}(void *work, const uint8_t *in, uint32_t a, uint32_t b)\n"
-        f"{{\n(void)in, (void)a, (void)b;\n{PROBES[name]}\n}}\n"
-        for name in names
-    )
-    files = library.link(target, probes)
-    return files | {library.C_FILE: files[library.C_FILE] + probes}
+    def probes(public):
+        return "".join(
+            f"$KERNEL void probe_{name}(void *work, const uint8_t *in, uint32_t a, uint32_t b)\n"
+            f"{{\n(void)in, (void)a, (void)b;\n{PROBES[name]}\n}}\n"
+            for name in names
+            if name.endswith("_public") == public
+        )
+
+    return link(target, code=probes(False), public_code=probes(True))[0]
 
 
 class Host:
@@ -113,7 +113,7 @@ class Host:
         self.folder = TemporaryDirectory()
         program = Path(self.folder.name) / "probes"
         flags = [*STRICT, level, "-fsanitize=address,undefined", "-fno-sanitize-recover=all"]
-        text = sources("portable", names)[library.C_FILE] + _SERVER % table
+        text = sources("portable", names)["kernels.c"] + _SERVER % table
         subprocess.run(
             [compiler, *flags, "-xc", "-", "-o", program], input=text.encode(), check=True
         )

@@ -3,13 +3,13 @@
 import pytest
 from primitives import checks, harness
 from primitives.checks import polynomials
+from support import CORES
 
-from dilithium_lab.engine.targets import COSTED_CORES as CORES
 from dilithium_lab.spec.parameters import Q
 
 pytestmark = pytest.mark.slow
 
-_NAMES = ["shake", "mont_mul_1", "ntt", "inverse_32", "inverse_24", "inverse_23", "window_32_20"]
+_NAMES = ["shake", "mont_mul", "ntt", "inverse_32", "inverse_24", "inverse_23", "window_32_20"]
 
 
 def _check_each_once(probe):

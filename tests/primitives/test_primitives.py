@@ -100,7 +100,7 @@ def test_the_m3s_public_transforms_are_right_and_faster():
 
 
 def test_no_primitive_shows_its_data_in_its_timing(core):
-    checks.constant_time(core, [name for name in harness.USUAL if name != "mont_mul_0"])
+    checks.constant_time(core, [name for name in harness.USUAL if name != "mont_mul_public"])
 
 
 def test_no_routine_takes_much_stack(core):
@@ -119,7 +119,7 @@ def test_no_primitive_needs_writable_globals_or_the_64_bit_multiply_routine(core
 @pytest.mark.parametrize(
     ("target", "name", "kind"),
     [
-        ("cortex-m3", "mont_mul_0", "long multiply"),
+        ("cortex-m3", "mont_mul_public", "long multiply"),
         ("cortex-m3", "ntt_public", "long multiply"),
         ("cortex-m0plus", "leaky", "address"),
     ],

@@ -15,7 +15,7 @@ from allocator import Buffer, DoesNotFit, Problem, allocate
         ("explore ML-DSA-44 verify --format pdf", "needs --out"),
         ("plan ML-DSA-44 sign --key-format seed --option key_format=expanded", "given twice"),
         ("plan ML-DSA-44 verify --cost keccak_f=1e30", "from 0 to 10^12"),
-        ("plan Dilithium2-r2 verify --ram 4KiB", "with no budget"),
+        ("plan ML-DSA-44 verify --ram 4KiB --option ct=crt", "--cost crt_challenge=N"),
         ("export ML-DSA-44 verify --out unused", "--only verify"),
     ],
 )

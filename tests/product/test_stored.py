@@ -22,7 +22,7 @@ def test_a_plan_and_its_csv(folder):
 @pytest.mark.parametrize("folder", RELEASES, ids=lambda folder: folder.name)
 def test_an_exports_manifest(folder):
     need(modules=["unicorn", "capstone", "elftools"])
-    from dilithium_lab.measuring.exports import read_manifest
+    from dilithium_lab.engine.measure.exports import read_manifest
 
     [written] = json.loads((folder / "export.json").read_text())["sets"]
     [read] = read_manifest(folder).sets

@@ -4,7 +4,7 @@ import pytest
 
 import allocator
 import dilithium_lab as lab
-from dilithium_lab.schedules.strategies import STRATEGIES
+from dilithium_lab.mldsa.strategies import STRATEGIES
 
 LEVELS = ("ML-DSA-44", "ML-DSA-65", "ML-DSA-87")
 BRS22 = {
@@ -74,7 +74,7 @@ def test_the_main_job(cli, tmp_path):
         ("ML-DSA-65 sign --option window=32 --option a_cache=2", "window=256"),
         ("ML-DSA-65 sign --ram lots", "4KiB"),
         ("ML-DSA-65 sign --ram 4096 --strategy brs22", "not both"),
-        ("Dilithium2-r2 sign --ram 4096", "round-3.1"),
+        ("Dilithium2-r2 sign --ram 4096", "round 3.1"),
     ],
 )
 def test_bad_input_gets_one_line_with_the_way_out(cli, arguments, hint):

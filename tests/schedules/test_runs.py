@@ -11,9 +11,9 @@ import dilithium_lab as lab
 from allocator.check import InvalidPlacement
 from allocator.plan import Plan
 from allocator.program import ArenaError
-from dilithium_lab.schedules.options import KEYS, choices
+from dilithium_lab.mldsa.strategies import STRATEGIES
+from dilithium_lab.schedules.options import OPTIONS
 from dilithium_lab.schedules.sign import sign
-from dilithium_lab.schedules.strategies import STRATEGIES
 from dilithium_lab.spec import TooManyAttempts
 from dilithium_lab.vectors import rejection_examples
 
@@ -56,9 +56,9 @@ def test_each_strategy_in_each_version_is_right_and_optimal(name, strategy):
 def any_options(draw):
     name = draw(st.sampled_from(["ML-DSA-44", "Dilithium3", "Dilithium2-r2"]))
     methods = ["ntt", "ntt24", "schoolbook", "lanes", "kronecker"]
-    domains = {key: choices(lab.SETS[name], key) for key in KEYS if key not in ("cs", "ct")}
+    domains = {each.name: each.choices(lab.SETS[name]) for each in OPTIONS if not each.read}
     domains |= {"cs": [*methods, "ntt769"], "ct": methods}
-    keys = draw(st.lists(st.sampled_from(KEYS), min_size=5, unique=True))
+    keys = draw(st.lists(st.sampled_from([each.name for each in OPTIONS]), min_size=5, unique=True))
     return name, {key: draw(st.sampled_from(domains[key])) for key in keys}
 
 

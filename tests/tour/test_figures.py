@@ -8,7 +8,7 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from support import ROOT
 
 import dilithium_lab as lab
-from dilithium_lab.exploring import plot_fronts
+from dilithium_lab.engine import plot_fronts
 
 MAKE = ROOT / "figures" / "make.py"
 

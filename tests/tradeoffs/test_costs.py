@@ -1,25 +1,27 @@
 """The shipped costs against the emulator. If the C has changed, `make costs` renews them."""
 
-import json
 import subprocess
-from importlib import resources
+from dataclasses import replace
 
 import pytest
-from support import need
+from support import CORES, OTHER_CORES, need
 
 import dilithium_lab as lab
-from dilithium_lab.device.costs import cost_model
-from dilithium_lab.device.emitter import frame_bytes
-from dilithium_lab.engine import targets, toolchain
-from dilithium_lab.exporting import Export, interface, sources
-from dilithium_lab.exporting.units import Unit
+from dilithium_lab.engine import Export, targets, toolchain
+from dilithium_lab.engine.costs import calibration
+from dilithium_lab.engine.costs.glue import glue_key
+from dilithium_lab.engine.costs.model import cost_model
+from dilithium_lab.engine.costs.prices import Prices
+from dilithium_lab.engine.costs.store import Costs
+from dilithium_lab.engine.export import sources
+from dilithium_lab.mldsa.scheme import ML_DSA
 
 need("arm-none-eabi-gcc", modules=["unicorn"])
 
 
 def skip_under_another_compiler():
-    if toolchain.compiler_version() != cost_model().compiler:
-        pytest.skip(f"the shipped costs are those of {cost_model().compiler}")
+    if toolchain.compiler_version() != cost_model(ML_DSA).compiler:
+        pytest.skip(f"the shipped costs are those of {cost_model(ML_DSA).compiler}")
 
 
 def test_signing_in_2_kib_is_as_modelled(tmp_path):
@@ -44,28 +46,51 @@ def test_flash_is_as_modelled(tmp_path):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("core", targets.COSTED_CORES)
+@pytest.mark.parametrize("core", [*CORES, *OTHER_CORES])
 def test_the_frame_of_every_point_of_a_front_is_within_its_bound(core, tmp_path):
     skip_under_another_compiler()
-    target = targets.target(core)
+    model = cost_model(ML_DSA, core)
     fronts = [lab.explore("ML-DSA-44", op, target=core) for op in ("keygen", "sign", "verify")]
     plans = [front.within(point.ram_bytes) for front in fronts for point in front]
-    units = [Unit(plan, f"lab_point{number}") for number, plan in enumerate(plans)]
-    files = sources.c_files(units, target, lambda _: 64) | {"lab.h": interface.header(units, "")}
-    for name, text in files.items():
+    units = [plan.unit(f"lab_point{number}") for number, plan in enumerate(plans)]
+    for name, text in sources.c_files(units, model.dialect, lambda _: 64).items():
         (tmp_path / name).write_text(text)
-    flags = [f"-mcpu={core}", "-mthumb", "-O2", "-fstack-usage"]
-    subprocess.run(["arm-none-eabi-gcc", *flags, "-c", "lab.c"], cwd=tmp_path, check=True)
+    subprocess.run(
+        [*model.toolchain.command, "-fstack-usage", "-c", "lab.c"], cwd=tmp_path, check=True
+    )
     lines = [line.split() for line in (tmp_path / "lab.su").read_text().splitlines()]
     frames = {place.rpartition(":")[2]: int(size) for place, size, _ in lines}
     for unit in units:
-        assert frames[f"{unit.name}_schedule"] <= frame_bytes(unit.plan.program, target)
-        assert frames[unit.name] <= cost_model(core).glue["entry_stack_bytes"]
+        assert frames[f"{unit.name}_schedule"] <= model.frame_bytes(unit.task, unit.program)
+        assert frames[unit.name] <= model.prices.glue(unit.task).entry_stack_bytes
+
+
+@pytest.fixture(scope="module")
+def programs():
+    return calibration.covering_programs(ML_DSA)
 
 
 @pytest.mark.slow
-def test_the_shipped_costs_are_current(cli, tmp_path):
+@pytest.mark.parametrize("target", targets.TARGETS)
+def test_the_shipped_costs_are_those_of_todays_c(programs, target):
+    prices = cost_model(ML_DSA, target).prices
+    assert prices.shipped.kernels.keys() == calibration.digests(programs, prices.dialect)
+    assert prices.shipped.glue.keys() == {glue_key(x.task, prices.dialect) for x in programs}
+
+
+@pytest.mark.slow
+def test_the_shipped_costs_are_what_is_measured_again():
     skip_under_another_compiler()
-    assert cli("calibrate", "--target", "cortex-m4", "--out", tmp_path).status == 0
-    shipped = (resources.files("dilithium_lab.device.costs") / "cortex-m4.json").read_text()
-    assert json.loads((tmp_path / "cortex-m4.json").read_text()) == json.loads(shipped)
+    shipped = cost_model(ML_DSA).prices
+    fresh = Prices(ML_DSA, shipped.toolchain, Costs(shipped.compiler, shipped.flags))
+    plans = [lab.plan("ML-DSA-44", op, ram=2048, secret_scratch=True) for op in ("sign", "verify")]
+    fresh.measure(plan.unit().recorded for plan in plans)
+    assert len(fresh.kernels) > 30
+    for digest, cost in fresh.kernels.items():
+        # Means may be over other calls than those that the shipped ones were.
+        times = {
+            name: getattr(cost, name) for name in ("name", "instructions", "cycles", "routines")
+        }
+        assert replace(shipped.kernels[digest], **times) == cost
+        assert shipped.kernels[digest].instructions == pytest.approx(cost.instructions, rel=0.25)
+    assert [fresh.glue(x.task) for x in plans] == [shipped.glue(x.task) for x in plans]

@@ -6,11 +6,12 @@ import pytest
 
 import dilithium_lab as lab
 from allocator import DoesNotFit
-from dilithium_lab.device.costs import cost_model
-from dilithium_lab.schedules.options import Options
-from dilithium_lab.tradeoffs.points import Evaluator, Staircase, pareto
-from dilithium_lab.tradeoffs.search import RESOLUTION, Search
-from dilithium_lab.tradeoffs.space import Space
+from dilithium_lab.engine.costs.model import cost_model
+from dilithium_lab.engine.search.points import Evaluator, Staircase, pareto
+from dilithium_lab.engine.search.space import Space
+from dilithium_lab.engine.search.walk import RESOLUTION, Search
+from dilithium_lab.engine.task import Task
+from dilithium_lab.mldsa.scheme import ML_DSA
 
 LEAN = {"ct": "lanes", "cs": "lanes", "product_window": 32}
 REDUCED = {
@@ -37,19 +38,20 @@ REDUCED = {
 @pytest.mark.parametrize("name", REDUCED)
 def test_the_search_equals_brute_force_on_a_reduced_space(name):
     operation, *parts = REDUCED[name]
-    given = Options().shown(operation) | {key: v for part in parts for key, v in part.items()}
-    space = Space.of(lab.SETS["ML-DSA-44"], operation, given, secret_scratch=True)
-    evaluate = Evaluator(space, cost_model(), lambda: None)
+    task = Task(ML_DSA, lab.SETS["ML-DSA-44"], ML_DSA.operation(operation))
+    given = task.shown(task.menu.defaults) | {key: v for part in parts for key, v in part.items()}
+    space = Space.of(task, given, secret_scratch=True)
+    evaluate = Evaluator(space, cost_model(ML_DSA), lambda: None)
     everything = list(space.everything())
     brute = pareto(map(evaluate, everything))
     assert len(everything) > 400 and len(brute) > 10
 
-    fresh = Evaluator(space, cost_model(), lambda: None)
+    fresh = Evaluator(space, cost_model(ML_DSA), lambda: None)
     found = Search(fresh, resolution=0).front()
     assert [point[:2] for point in found] == [point[:2] for point in brute]
     assert len(fresh.points) < len(everything)
 
-    listed = Staircase(Search(Evaluator(space, cost_model(), lambda: None)).front())
+    listed = Staircase(Search(Evaluator(space, cost_model(ML_DSA), lambda: None)).front())
     for point in brute:
         assert listed.time_within(point.ram) <= point.instructions * (1 + 2 * RESOLUTION)
 

@@ -2,13 +2,14 @@
 
 from functools import cache
 
+from support import OPERATIONS
 from twins import runners
 
-from dilithium_lab.device.instances import instance_name
+from dilithium_lab.engine.c.library import Dialect
+from dilithium_lab.engine.c.twins import instance
 from dilithium_lab.engine.targets import TARGETS, target
-from dilithium_lab.schedules.options import OPERATIONS
-from dilithium_lab.schedules.programs import program
-from dilithium_lab.schedules.strategies import resolve
+from dilithium_lab.engine.task import Task
+from dilithium_lab.mldsa.scheme import ML_DSA
 from dilithium_lab.spec.parameters import Q, custom_parameters, parameters
 
 _SMALL = {"rows": 1, "keep": 0, "y": "packed", "cs": "lanes", "ct": "lanes"}
@@ -59,8 +60,9 @@ def calls_of(builds):
     for name, strategy, options in builds:
         p = parameters(name)
         for operation in OPERATIONS:
-            for call in program(p, operation, resolve(p, operation, strategy, options)).calls:
-                found.setdefault(instance_name(call, target("cortex-m3")), (call, p))
+            task = Task(ML_DSA, p, ML_DSA.operation(operation))
+            for call in task.record(task.resolve(strategy, options)).calls:
+                found.setdefault(instance(call, Dialect(target("cortex-m3"))).name, (call, p))
     return found
 
 

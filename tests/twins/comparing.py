@@ -7,8 +7,9 @@ from twins import runners, sponges
 from twins.operands import format_of
 
 from allocator.program import Bytes
-from dilithium_lab.device.instances import run_time_operands
+from dilithium_lab.engine.c.twins import parameters
 from dilithium_lab.kernels import formats as f
+from dilithium_lab.multipliers.lanes import LaneTable
 from dilithium_lab.spec.packing import simple_bit_pack, simple_bit_unpack
 from dilithium_lab.spec.parameters import Q
 
@@ -18,7 +19,7 @@ _READS_A = ("start_entry", "multiply_add_window")
 def arguments(call, p, values, seed=0):
     """By operand. `seed` chooses alignments, representatives, and what unwritten memory holds."""
     kernel, rng, found = call.kernel, np.random.default_rng(seed), {}
-    for name in run_time_operands(kernel):
+    for name in parameters(kernel):
         if name not in kernel.touched:
             found[name] = values[name]
             continue
@@ -64,7 +65,7 @@ def _compare_output(call, name, content, value):
         assert sponges.visible(content) == sponges.visible(_state(call, value)), name
     elif call.kernel.name == "zero":
         assert content == bytes(storage.size)
-    elif isinstance(storage, Bytes | f.Coefficients | f.LaneTable):
+    elif isinstance(storage, Bytes | f.Coefficients | LaneTable):
         assert content == storage.encode(value), name
     else:
         wanted = storage.decode(storage.encode(value))

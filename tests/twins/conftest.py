@@ -1,7 +1,6 @@
 import pytest
+from support import CORES
 from twins import catalogue, runners
-
-from dilithium_lab.engine.targets import COSTED_CORES as CORES
 
 
 @pytest.fixture(scope="session", params=["gcc", *CORES])

@@ -8,6 +8,7 @@ from allocator.program import Bytes, Index
 from allocator.program.kernel import Access
 from dilithium_lab.kernels import formats as f
 from dilithium_lab.kernels.hashing import Message, Sponge
+from dilithium_lab.multipliers.lanes import LaneTable
 from dilithium_lab.spec.packing import hint_bit_pack
 from dilithium_lab.spec.parameters import N, Q
 
@@ -85,7 +86,7 @@ class Draw:
                 return np.stack([self.between(-p.gamma2, p.gamma2), self.rng.integers(0, 2, N)])
             case f.Sparse():
                 return self._challenge()
-            case f.LaneTable():
+            case LaneTable():
                 return self.between(-storage.bound, storage.bound)
             case Bytes():
                 return self._hints() if name == "h" else self.rng.bytes(storage.size)

@@ -11,12 +11,10 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import ClassVar
 
-from support import need
+from support import link, need
 
-from dilithium_lab.device import library
-from dilithium_lab.device.instances import instance, run_time_operands
 from dilithium_lab.engine import toolchain
-from dilithium_lab.engine.targets import target as target_named
+from dilithium_lab.engine.c.twins import parameters
 
 STRICT = ["-std=c99", "-Wall", "-Wextra", "-Werror", "-pedantic"]
 
@@ -65,7 +63,7 @@ int main(void)
     for (;;) {
         uint32_t which = number(), arguments = number();
         uintptr_t a[8];
-        lab_message message;
+        $message message;
         int32_t result = 0;
         for (uint32_t i = 0; i < arguments; i++) {
             switch (number()) {
@@ -75,7 +73,7 @@ int main(void)
             default:
                 message.data = block(), message.length = sizes[count - 1];
                 message.context = block(), message.context_length = sizes[count - 1];
-                if (number()) message.context_length = LAB_MESSAGE_IS_MU;
+                if (number()) message.context_length = $MESSAGE_IS_MU;
                 a[i] = (uintptr_t)&message;
             }
         }
@@ -94,11 +92,8 @@ int main(void)
 """
 
 
-def sources(target, calls, extra=""):
-    instances = {instance(call, target_named(target)) for call in calls}
-    text = "".join(sorted(f"LAB_KERNEL {each}" for each in instances)) + extra
-    files = library.link(target, text)
-    return files | {library.C_FILE: files[library.C_FILE] + text}
+def function(linker, call):
+    return linker.function(linker.instance(call))
 
 
 def compile_on_host(text, program, compiler="gcc", flags=("-O1",)):
@@ -112,11 +107,11 @@ class Host:
     running: ClassVar[list] = []
 
     def __init__(self, calls, compiler="gcc", level="-O0"):
-        self.target = target_named("portable")
-        by_name = {instance(call, self.target).name: call for call in calls}
+        self.linker = link("portable", calls)[1]
+        by_name = {function(self.linker, call): call for call in calls}
         self.names = list(by_name)
         cases = "\n".join(self._case(*each) for each in by_name.items())
-        text = sources("portable", calls, _SERVER.replace("CASES", cases))[library.C_FILE]
+        text = link("portable", calls, _SERVER.replace("CASES", cases))[0]["kernels.c"]
         with TemporaryDirectory() as folder:
             program = Path(folder) / "twins"
             flags = [level, "-fsanitize=address,undefined", "-fno-sanitize-recover=all"]
@@ -129,13 +124,13 @@ class Host:
     def _case(self, name, call):
         casts = [
             f"{'(void *)' if operand in call.kernel.touched else '(unsigned)'}a[{i}]"
-            for i, operand in enumerate(run_time_operands(call.kernel))
+            for i, operand in enumerate(parameters(call.kernel))
         ]
-        statement = f"{'result = ' * call.kernel.check}lab_k_{name}({', '.join(casts)});"
+        statement = f"{'result = ' * call.kernel.check}{name}({', '.join(casts)});"
         return f"case {self.names.index(name)}: {statement} break;"
 
     def __call__(self, call, arguments):
-        request = _words(self.names.index(instance(call, self.target).name), len(arguments))
+        request = _words(self.names.index(function(self.linker, call)), len(arguments))
         blocks = []
         for i, each in enumerate(arguments):
             if isinstance(each, Message):
@@ -163,10 +158,9 @@ class Core:
         need(toolchain.COMPILER, modules=["unicorn", "capstone", "elftools"])
         from dilithium_lab.engine.emulator import Machine
 
-        self.target = target_named(target)
-        files = sources(target, calls)
-        files[library.C_FILE] = edit(files[library.C_FILE])
-        keep = {f"lab_k_{instance(call, self.target).name}" for call in calls}
+        files, self.linker = link(target, calls)
+        files["kernels.c"] = edit(files["kernels.c"])
+        keep = {function(self.linker, call) for call in calls}
         build = toolchain.build(files, target, flags=[*STRICT, *flags], keep=sorted(keep))
         self.machine = Machine(build, strict=True)
         self.run = None
@@ -182,7 +176,7 @@ class Core:
                 self._message(each) if isinstance(each, Message) else placed.get(each, each)
                 for each in arguments
             ]
-            name = f"lab_k_{instance(call, self.target).name}"
+            name = function(self.linker, call)
             self.run = machine.call(name, *words, trace=trace, limit=10**7)
             return self.run.result, {block: buffer.read() for block, buffer in placed.items()}
 

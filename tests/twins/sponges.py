@@ -2,7 +2,7 @@
 
 import struct
 
-from dilithium_lab.device.tables import rho_offsets, round_constants
+from dilithium_lab.keccak.constants import rho_offsets, round_constants
 
 # Past these bytes, a core may hold the state in a form of its own.
 STANDARD_BYTES = 168

@@ -6,11 +6,11 @@ import subprocess
 
 import numpy as np
 import pytest
+from support import link
 from twins import catalogue, comparing, runners
 from twins.comparing import compare
 from twins.operands import Draw, format_of
 
-from dilithium_lab.device import library
 from dilithium_lab.engine.targets import TARGETS
 from dilithium_lab.kernels.arithmetic import montgomery_product
 from dilithium_lab.kernels.hashing import Sponge
@@ -25,17 +25,17 @@ int main(void)
 {
     static const int32_t all[] = {GAMMAS};
     for (size_t n = 0; n < sizeof all / sizeof *all; n++) {
-        int32_t gamma2 = all[n], m = (LAB_Q - 1) / (2 * gamma2);
-        for (int32_t r = 0; r < LAB_Q; r++) {
+        int32_t gamma2 = all[n], m = ($Q - 1) / (2 * gamma2);
+        for (int32_t r = 0; r < $Q; r++) {
             int32_t r0 = r % (2 * gamma2), r1, hinted;
             if (r0 > gamma2) r0 -= 2 * gamma2;
-            if (r - r0 == LAB_Q - 1) r1 = 0, r0--;
+            if (r - r0 == $Q - 1) r1 = 0, r0--;
             else r1 = (r - r0) / (2 * gamma2);
             hinted = (r0 > 0 ? r1 + 1 : r1 + m - 1) % m;
-            if (lab_nearest_short(r, gamma2) != lab_nearest(r, gamma2)) return 4;
-            if ((int32_t)lab_high(r, gamma2) != r1) return 1;
-            if ((int32_t)lab_low(r, gamma2) != 2 * r0 + (r1 != 0)) return 2;
-            if ((int32_t)lab_hinted_change(r, gamma2) != (r1 ^ hinted)) return 3;
+            if ($nearest_short(r, gamma2) != $nearest(r, gamma2)) return 4;
+            if ((int32_t)$high(r, gamma2) != r1) return 1;
+            if ((int32_t)$low(r, gamma2) != 2 * r0 + (r1 != 0)) return 2;
+            if ((int32_t)$hinted_change(r, gamma2) != (r1 ^ hinted)) return 3;
         }
     }
     return 0;
@@ -53,7 +53,7 @@ _EVERY_GAMMA2 = [(Q - 1) // (2 * m) for m in range(2, 2047) if (Q - 1) % (2 * m)
 )
 def test_rounding_over_the_whole_field(gammas, tmp_path):
     main = _SWEEP.replace("GAMMAS", ", ".join(map(str, gammas)))
-    text = library.link("portable", main)[library.C_FILE] + main
+    text = link("portable", code=main)[0]["kernels.c"]
     runners.compile_on_host(text, tmp_path / "sweep", flags=["-O2"])
     assert subprocess.run([tmp_path / "sweep"]).returncode == 0
 

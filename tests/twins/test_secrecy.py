@@ -4,11 +4,10 @@ import io
 
 import numpy as np
 import pytest
-from support import need
+from support import CORES, need
 from twins import catalogue, comparing, runners
 from twins.operands import STYLES, Draw, format_of
 
-from dilithium_lab.engine.targets import COSTED_CORES as CORES
 from dilithium_lab.kernels import formats
 from dilithium_lab.kernels.hashing import Sponge
 
@@ -122,7 +121,13 @@ def test_sampling_s_shows_only_which_candidates_are_accepted(core, level):
             "return x < 0 ? x - least : most - x;",
             "branch",
         ),
-        ("cortex-m3", "multiply_add_entry_24_32", "(!(secret))", "1", "long multiply"),
+        (
+            "cortex-m3",
+            "multiply_add_entry_24_32",
+            "return lab_mont_mul_limbs(a, b);",
+            "return (int32_t)((int64_t)a * b >> 32);",
+            "long multiply",
+        ),
     ],
 )
 def test_a_planted_leak_is_caught(core, name, honest, leaky, kind):

@@ -1,17 +1,16 @@
 """Each C instance gives what its Python kernel gives."""
 
-import re
-
 import pytest
+from support import CORES, OTHER_CORES
 from twins import catalogue, runners
 from twins.comparing import compare
 from twins.operands import STYLES, Draw, format_of
 
 from allocator.program import Kernel
-from dilithium_lab.device import library
-from dilithium_lab.engine.targets import COSTED_CORES as CORES
-from dilithium_lab.kernels import arithmetic, formats, hashing, products, rounding, sampling
-from dilithium_lab.schedules.options import choices
+from dilithium_lab import keccak
+from dilithium_lab.kernels import arithmetic, formats, hashing, rounding, sampling
+from dilithium_lab.mldsa.scheme import ML_DSA
+from dilithium_lab.multipliers import lanes, products, schoolbook
 from dilithium_lab.spec.parameters import parameters
 
 
@@ -44,6 +43,7 @@ def test_twins_of_more_options_and_sets_agree(where):
 @pytest.mark.parametrize(
     "build",
     [
+        *OTHER_CORES,
         "clang -O1",
         "portable -O2",
         "cortex-m4 -O0",
@@ -63,10 +63,10 @@ def test_a_wrong_twin_is_noticed():
         compare(run, call, p, Draw(call, p, 0).values())
 
 
-def test_the_catalogue_has_every_kernel_and_twin():
+def test_the_catalogue_has_every_kernel():
     called = {call.kernel.name for call, _ in catalogue.calls("core").values()}
     called |= {call.kernel.name for call, _ in catalogue.calls("more").values()}
-    modules = (arithmetic, hashing, products, rounding, sampling)
+    modules = (arithmetic, hashing, keccak, lanes, rounding, sampling, schoolbook)
     declared = {
         each.name
         for module in modules
@@ -74,9 +74,6 @@ def test_the_catalogue_has_every_kernel_and_twin():
         if isinstance(each, Kernel)
     }
     assert declared - called == {"challenge_is_well_formed"}
-    folder = library.resources.files("dilithium_lab.device") / "c"
-    text = "".join(file.read_text() for file in folder.iterdir())
-    assert set(re.findall(r"\blab_(\w+)_twin\(", text)) == called
 
 
 def test_the_catalogue_has_every_width_and_window():
@@ -89,15 +86,18 @@ def test_the_catalogue_has_every_width_and_window():
     def firsts(kind):
         return {constants[0] for constants in seen[kind]}
 
+    def choices(p, name):
+        return next(each for each in ML_DSA.options if each.name == name).choices(p)
+
     p = parameters("ML-DSA-44")
     assert firsts(formats.Spectrum) == firsts(formats.Coefficients) == set(choices(p, "w_bits"))
     assert firsts(formats.SpectrumWindow) == set(choices(p, "window")) - {256}
     assert {count for _, count in seen[formats.Integers]} == set(choices(p, "product_window"))
     assert firsts(formats.Integers) == {16, 32}
-    assert firsts(formats.LaneTable) == {8, 16}
+    assert firsts(lanes.LaneTable) == {8, 16}
     assert firsts(formats.Low) >= {19, 20, 24, 32}
     assert firsts(formats.Packed) >= {3, 4, 10, 13, 18, 20}
-    assert {modulus for _, modulus in seen[formats.Transformed]} == {0, 257, 769}
+    assert {modulus for _, modulus in seen[products.Transformed]} == {0, 257, 769}
 
 
 @pytest.mark.parametrize("core", CORES)

@@ -1,1 +1,0 @@
-"""C for microcontrollers: generating it, building it, and measuring it on an emulated core."""

@@ -1,0 +1,114 @@
+"""What lies around the kernels: measured on real schedules whose kernels are hollow."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import replace
+from statistics import fmean
+
+from allocator.program import Program
+from dilithium_lab.engine.c.emitter import counter_bytes
+from dilithium_lab.engine.c.library import ENTRY, Dialect
+from dilithium_lab.engine.c.linker import KERNEL_PREFIX
+from dilithium_lab.engine.c.twins import parameters
+from dilithium_lab.engine.costs.store import Glue
+from dilithium_lab.engine.export import sources
+from dilithium_lab.engine.export.units import Unit, template_text
+from dilithium_lab.engine.scheme import buffers
+from dilithium_lab.engine.targets import Family
+from dilithium_lab.engine.task import Task
+from dilithium_lab.engine.toolchain import Toolchain
+
+_WIPED_BYTES = 64
+
+
+def glue_key(task: Task, dialect: Dialect) -> str:
+    """The operation's name, and a hash of the C that its entry points are made from."""
+    pieces = (ENTRY.piece(name, dialect).digest for name in ("wipe", "overlap", "SCHEDULE"))
+    digest = hashlib.sha256(" ".join([template_text("entries.c"), *pieces]).encode())
+    return f"{task.scheme.name} {task.operation.name} {digest.hexdigest()[:8]}"
+
+
+def own_frame_bytes(program: Program, family: Family) -> int:
+    """The part of a schedule's frame that depends on its program.
+
+    Its counters are volatile, its pointers are loaded anew after each call, and hoisting is off.
+    What is left, beside saved registers, is the counters and any arguments on the stack.
+    """
+    most = max((len(parameters(call.kernel)) for call in program.calls), default=0)
+    return argument_bytes(most, family) + aligned(counter_bytes(program), family)
+
+
+def argument_bytes(count: int, family: Family) -> int:
+    """The stack that a caller needs for so many arguments."""
+    return aligned(4 * max(0, count - family.argument_registers), family)
+
+
+def aligned(size: int, family: Family) -> int:
+    return -(-size // family.stack_alignment) * family.stack_alignment
+
+
+def measure_glue(units: Sequence[Unit], toolchain: Toolchain, dialect: Dialect) -> Glue:
+    """Times and sizes are means over these programs of one operation, and stacks are the most."""
+    from dilithium_lab.engine.emulator import Machine
+    from dilithium_lab.engine.measure.calling import call_entry
+
+    units = [replace(unit, scope=f"lab_case{number}") for number, unit in enumerate(units)]
+    files = sources.c_files(units, dialect, lambda _: _WIPED_BYTES, hollow=True)
+    keep = [unit.name + entry.suffix for unit in units for entry in unit.entries]
+    machine = Machine(toolchain.build(files, flags=["-DLAB_STACK_MARGIN=0"], keep=keep))
+    sizes = {symbol.name: symbol.size for symbol in machine.image.placed if symbol.size}
+    family = machine.core.family
+    per_call, entries, entry_stack, frames, wipes = [], [], [], [], []
+    for unit in units:
+        inputs = _inputs(unit)
+        watch = [
+            f"{KERNEL_PREFIX}*",
+            "lab_wipe",
+            f"{unit.name}_schedule",
+            f"{unit.name}_wipe_stack",
+        ]
+        for entry in unit.entries:
+            arena = unit.layout.arena_bytes
+            run = call_entry(machine, unit.name, entry, unit.program, arena, inputs, watch).run
+            calls = {call.function: call for call in run.calls}
+            schedule, wipe = calls[f"{unit.name}_schedule"], calls[f"{unit.name}_wipe_stack"]
+            kernels = [call for call in run.calls if call.function.startswith(KERNEL_PREFIX)]
+            deepest = max((call.depth_bytes for call in kernels), default=schedule.depth_bytes)
+            frames.append(deepest - schedule.depth_bytes - own_frame_bytes(unit.program, family))
+            entry_stack += [
+                schedule.depth_bytes,
+                wipe.depth_bytes + wipe.stack_bytes - _WIPED_BYTES,
+            ]
+            wipes.append(calls["lab_wipe"].instructions / max(arena, 1))
+            entries.append(
+                run.instructions - schedule.instructions - calls["lab_wipe"].instructions
+            )
+        size = sizes[schedule.function] / max(len(unit.program.calls), 1)
+        count = max(len(kernels), 1)
+        per_call.append((schedule.own_instructions / count, schedule.own_cycles / count, size))
+    instructions, cycles, call_bytes = (
+        round(fmean(each), 1) for each in zip(*per_call, strict=True)
+    )
+    own = {name for name in sizes if name.startswith(("lab_case", KERNEL_PREFIX, "lab_select"))}
+    first = {name for name in own if name.startswith("lab_case0_") and "_schedule" not in name}
+    return Glue(
+        instructions,
+        cycles,
+        call_bytes,
+        round(fmean(entries), 1),
+        sum(sizes[name] for name in sizes.keys() - own | first),
+        max(entry_stack),
+        max(frames),
+        round(fmean(wipes), 3),
+    )
+
+
+def _inputs(unit: Unit) -> dict[str, object]:
+    """Hollow kernels read nothing, so an input in flash need not be computed."""
+    task = unit.task
+    sample = next(iter(task.operation.samples(task.p)))
+    inputs = dict(task.operation.adapt(task.p, unit.options, sample))
+    for each in buffers(unit.program):
+        if isinstance(inputs.get(each.id), bytes) and each.format.size:
+            inputs[each.id] = bytes(each.format.size)
+    return inputs

@@ -1,0 +1,145 @@
+"""Find real inputs for kernels by running programs in Python, and put the kernels on the bench."""
+
+import copy
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import islice
+from typing import TYPE_CHECKING, Any, NamedTuple
+from weakref import WeakKeyDictionary
+
+from tqdm import tqdm
+
+from allocator.errors import InputError
+from allocator.program import Program
+from allocator.program.tree import Call
+from dilithium_lab.engine.c.library import Dialect
+from dilithium_lab.engine.c.twins import Instance, instance
+from dilithium_lab.engine.costs.store import KernelCost
+from dilithium_lab.engine.task import Recorded
+from dilithium_lab.engine.toolchain import Toolchain
+
+if TYPE_CHECKING:
+    from dilithium_lab.engine.costs.bench import Bench
+
+_MOST_CALLS = 64
+_BUILT_TOGETHER = 96
+
+
+class _Sampled(NamedTuple):
+    call: Call
+    inputs: list[dict[str, Any]]
+
+
+_seen: "WeakKeyDictionary[Program, dict[Call, list[dict[str, Any]]]]" = WeakKeyDictionary()
+
+
+def measure_kernels(
+    programs: Iterable[Recorded],
+    wanted: Callable[[Instance], bool],
+    toolchain: Toolchain,
+    dialect: Dialect,
+    progress: bool = False,
+) -> dict[str, KernelCost]:
+    """The cost of each wanted instance that the programs call, by its digest."""
+    found = _sample(programs, wanted, lambda each: each.digest, dialect, progress, every_case=False)
+    return {
+        instance(each.call, dialect).digest: bench.cost(*each)
+        for bench, each in _benches(found, toolchain, dialect, "measuring", progress, strict=False)
+    }
+
+
+def compare_kernels(
+    programs: Iterable[Recorded],
+    wanted: Callable[[Instance], bool],
+    toolchain: Toolchain,
+    dialect: Dialect,
+    progress: bool = False,
+) -> None:
+    """Raise `TwinsDiffer` if the C of a wanted instance disagrees with its kernel's Python."""
+    found = _sample(programs, wanted, lambda x: (x.kernel, x.digest), dialect, progress, True)
+    for bench, each in _benches(found, toolchain, dialect, "checking", progress, strict=True):
+        bench.compare(*each)
+
+
+def _sample(
+    programs: Iterable[Recorded],
+    wanted: Callable[[Instance], bool],
+    key: Callable[[Instance], Any],
+    dialect: Dialect,
+    progress: bool,
+    every_case: bool,
+) -> list[_Sampled]:
+    """Inputs for each wanted instance, from few programs that call all of them between them."""
+    waiting = []
+    for each in programs:
+        found = ((call, instance(call, dialect)) for call in each.program.calls if call.kernel.twin)
+        if keys := {call: key(chosen) for call, chosen in found if wanted(chosen)}:
+            waiting.append((each, keys))
+    every = {each: call for _, keys in waiting for call, each in keys.items()}
+    sampled: dict[Any, _Sampled] = {}
+    with _bar("drawing inputs for", len(every), progress) as bar:
+        while waiting:
+            best = max(waiting, key=lambda each: len(set(each[1].values()) - sampled.keys()))
+            waiting = [each for each in waiting if each is not best]
+            calls = {call: each for call, each in best[1].items() if each not in sampled}
+            if not calls:
+                break
+            for call, inputs in _inputs(best[0], list(calls), every_case).items():
+                if inputs:
+                    sampled.setdefault(calls[call], _Sampled(call, [])).inputs.extend(inputs)
+            bar.update(len(sampled) - bar.n)
+    for call in (call for each, call in every.items() if each not in sampled):
+        raise InputError(
+            f"{call.source}: no sample input reaches this call of {call.kernel.name}, so its C "
+            "cannot be run; remove the call, or add a sample that reaches it"
+        )
+    return list(sampled.values())
+
+
+def _inputs(
+    recorded: Recorded, calls: Sequence[Call], every_case: bool
+) -> dict[Call, list[dict[str, Any]]]:
+    task, options, program = recorded
+    known = {} if every_case else _seen.setdefault(program, {})
+    fresh: dict[Call, list[dict[str, Any]]] = {call: [] for call in calls if call not in known}
+
+    def observe(call: Call, values: dict[str, Any]) -> None:
+        if call in fresh and len(fresh[call]) < most:
+            fresh[call].append({name: _copied(value) for name, value in values.items()})
+
+    for number, sample in enumerate(task.operation.samples(task.p) if fresh else (), 1):
+        most = number * _MOST_CALLS
+        task.run(options, program, sample, observe)
+        if all(fresh.values()) and not every_case:
+            break
+    known |= fresh
+    return {call: known[call] for call in calls}
+
+
+def _copied(value: Any) -> Any:
+    """A kernel may change the arrays that it updates."""
+    return copy.deepcopy(value) if getattr(value, "__hash__", None) is None else value
+
+
+def _benches(
+    sampled: list[_Sampled],
+    toolchain: Toolchain,
+    dialect: Dialect,
+    verb: str,
+    progress: bool,
+    *,
+    strict: bool,
+) -> Iterator[tuple["Bench", _Sampled]]:
+    rest = iter(sorted(sampled, key=lambda each: each.call.kernel.name))
+    with _bar(verb, len(sampled), progress) as bar:
+        while batch := list(islice(rest, _BUILT_TOGETHER)):
+            from dilithium_lab.engine.costs.bench import Bench
+
+            bench = Bench([each.call for each in batch], toolchain, dialect, strict=strict)
+            for each in batch:
+                yield bench, each
+                bar.update()
+
+
+def _bar(verb: str, total: int, progress: bool) -> "tqdm[Any]":
+    shown = None if progress and total else True
+    return tqdm(desc=f"{verb} kernels", total=total, unit="", leave=False, disable=shown)

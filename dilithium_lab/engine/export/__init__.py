@@ -1,0 +1,1 @@
+"""Write plans out as a folder of C that drops into a firmware tree."""

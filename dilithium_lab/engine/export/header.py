@@ -1,0 +1,104 @@
+"""lab.h: what an export's callers see."""
+
+import textwrap
+from collections.abc import Iterator, Sequence
+
+from dilithium_lab.engine.c.text import INDENT, comment, wrapped
+from dilithium_lab.engine.export.units import Unit, by_scope, plain_name, statuses, template
+from dilithium_lab.engine.interface import Entry
+from dilithium_lab.engine.task import precomputed
+
+
+def header(units: Sequence[Unit], title: str) -> str:
+    scheme, scopes = units[0].task.scheme, by_scope(units)
+    parts = ["\n".join(_declarations(scope, of_set)) for scope, of_set in scopes.items()]
+    if len(scopes) > 1:
+        parts.append("\n".join(_selection(units)))
+    largest = max(unit.layout.arena_bytes for unit in units)
+    parts.append(f"/* Enough for every operation here. */\n#define LAB_ARENA_BYTES {largest}u\n")
+    parts += filter(None, [scheme.declarations(units)])
+    notes = "".join(
+        textwrap.fill(comment(note), 100, initial_indent=" * - ", subsequent_indent=" *   ") + "\n"
+        for note in scheme.notes(units)
+    )
+    macros = {
+        f"#define LAB_{name} {f'({code})' if code else 0}": meaning
+        for name, (code, meaning) in statuses(scheme).items()
+    }
+    width = max(map(len, macros))
+    codes = "\n".join(f"{macro:{width}} /* {comment(text)} */" for macro, text in macros.items())
+    return template(
+        "lab.h", title=title, notes=notes, statuses=codes, declarations="\n".join(parts)
+    )
+
+
+def signature(unit: Unit, entry: Entry) -> str:
+    declarations = [each.declaration() for each in entry.parameters]
+    return "\n".join(wrapped(f"int {unit.name}{entry.suffix}(", declarations, ")", width=98))
+
+
+def example(units: Sequence[Unit]) -> Iterator[str]:
+    """A call of each operation of the first set."""
+    for unit in by_scope(units)[units[0].scope]:
+        arguments = ", ".join(each.example or each.name for each in unit.entries[0].parameters)
+        yield f"if ({unit.name}({arguments}) != LAB_OK)"
+        yield f"{INDENT}fail();"
+
+
+def sizes(units: Sequence[Unit]) -> dict[str, int]:
+    """The sizes that the header gives for one set."""
+    found = _buffer_sizes(units)
+    for unit in units:
+        if kept := precomputed(unit.program):
+            found["EXPANDED_KEY"] = kept.format.size
+    return found | {f"{unit.operation.upper()}_ARENA": unit.layout.arena_bytes for unit in units}
+
+
+def selector(units: Sequence[Unit]) -> str:
+    """Filled in at run time, since a table of pointers is writable data in a relocatable image."""
+    lines = ["int lab_select(lab_scheme *scheme, lab_parameter_set set)", "{"]
+    lines += ["    memset(scheme, 0, sizeof *scheme);", "    switch (set) {"]
+    for scope, of_set in by_scope(units).items():
+        lines.append(f"    case {scope.upper()}:")
+        for size in _buffer_sizes(of_set):
+            lines.append(f"        scheme->{size.lower()}_bytes = {scope.upper()}_{size}_BYTES;")
+        for unit in of_set:
+            for suffix in (entry.suffix for entry in unit.entries):
+                lines.append(f"        scheme->{unit.operation}{suffix} = {unit.name}{suffix};")
+        lines.append("        return LAB_OK;")
+    return "\n".join([*lines, "    }", "    return LAB_BAD_ARGUMENT;", "}"])
+
+
+def _buffer_sizes(units: Sequence[Unit]) -> dict[str, int]:
+    return units[0].task.scheme.sizes(units[0].p, units)
+
+
+def _declarations(scope: str, units: Sequence[Unit]) -> Iterator[str]:
+    if scope != "lab":
+        yield f"/* {plain_name(units[0].p.name)} */"
+    yield from (f"#define {scope.upper()}_{name}_BYTES {n}u" for name, n in sizes(units).items())
+    yield ""
+    for unit in units:
+        for entry in unit.entries:
+            if entry.purpose:
+                yield textwrap.fill(f"/* {comment(entry.purpose)} */", 100, subsequent_indent="   ")
+            yield f"{signature(unit, entry)};\n"
+
+
+def _selection(units: Sequence[Unit]) -> Iterator[str]:
+    scopes = by_scope(units)
+    yield "/* To choose a set at run time. A function that the set lacks is NULL. */"
+    sets = ",\n".join(f"{INDENT}{scope.upper()}" for scope in scopes)
+    yield f"typedef enum {{\n{sets}\n}} lab_parameter_set;\n\ntypedef struct {{"
+    names = dict.fromkeys(name for of_set in scopes.values() for name in _buffer_sizes(of_set))
+    yield from (f"{INDENT}size_t {name.lower()}_bytes;" for name in names)
+    functions = {unit.operation + e.suffix: e.parameters for unit in units for e in unit.entries}
+    for name, parameters in functions.items():
+        declarations = [each.declaration(arrays=False) for each in parameters]
+        yield from wrapped(f"{INDENT}int (*{name})(", declarations, ");", width=96)
+    yield "} lab_scheme;\n\nint lab_select(lab_scheme *scheme, lab_parameter_set set);\n"
+    yield "/* Enough for any of the sets. */"
+    for operation in dict.fromkeys(unit.operation for unit in units):
+        largest = max(unit.layout.arena_bytes for unit in units if unit.operation == operation)
+        yield f"#define LAB_{operation.upper()}_ARENA_BYTES {largest}u"
+    yield ""

@@ -1,0 +1,99 @@
+"""The pieces of an export: a laid-out program with its C names, and the templates."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cache, cached_property
+from pathlib import Path
+from typing import Any
+
+from allocator import Plan
+from allocator.program import Program
+from allocator.program.run import TOO_MANY_ATTEMPTS
+from allocator.program.source import Source
+from dilithium_lab.engine.c import templating
+from dilithium_lab.engine.interface import Entry
+from dilithium_lab.engine.options import Options
+from dilithium_lab.engine.scheme import Scheme
+from dilithium_lab.engine.task import Recorded, Task
+
+
+@dataclass(frozen=True, eq=False)
+class Unit:
+    """One operation of one set. Every name starts with `lab`, until the prefix replaces it."""
+
+    task: Task
+    options: Options
+    program: Program
+    layout: Plan
+    scope: str = "lab"
+    """`lab`, or with several sets, such as `lab_ml_dsa_44`."""
+
+    @property
+    def p(self) -> Any:
+        return self.task.p
+
+    @property
+    def operation(self) -> str:
+        return self.task.operation.name
+
+    @property
+    def name(self) -> str:
+        return f"{self.scope}_{self.operation}"
+
+    @property
+    def recorded(self) -> Recorded:
+        return Recorded(self.task, self.options, self.program)
+
+    @cached_property
+    def entries(self) -> Sequence[Entry]:
+        return self.task.operation.entries(self.p, self.options, self.program)
+
+    def status(self, reason: str | None) -> str:
+        """The name of what C returns when a check fails for this reason."""
+        if reason == TOO_MANY_ATTEMPTS:
+            return "TOO_MANY_ATTEMPTS"
+        return self.task.operation.statuses.get(reason, "INVALID") if reason else "OK"
+
+
+def statuses(scheme: Scheme) -> dict[str, tuple[int, str]]:
+    """The code and the meaning of each status, by its name."""
+    meanings = {
+        "OK": "success",
+        "INVALID": "an input failed a check",
+        "BAD_ARGUMENT": "a misaligned pointer, or an overlap",
+        "BAD_KEY": "the key failed its check",
+        "TOO_MANY_ATTEMPTS": "a retry loop gave up",
+    }
+    for operation in scheme.operations:
+        for reason, name in operation.statuses.items():
+            meanings.setdefault(name, f"the check on {reason} failed")
+    meanings |= scheme.statuses
+    return {name: (-number, text) for number, (name, text) in enumerate(meanings.items())}
+
+
+def plain_name(name: str) -> str:
+    """A name may be the user's text: this is what is safe in C, CMake and Markdown."""
+    return re.sub(r"[^A-Za-z0-9.+ -]", "-", name)
+
+
+def scope_of(scheme: Scheme, p: Any) -> str:
+    """Custom sets are kept apart, since a name such as `ok` would meet one of ours."""
+    name = re.sub(r"[^a-z0-9]+", "_", p.name.lower()).strip("_")
+    return f"lab_{name}" if p in scheme.sets else f"lab_set_{name or 'custom'}"
+
+
+def by_scope(units: Iterable[Unit]) -> dict[str, list[Unit]]:
+    scopes: dict[str, list[Unit]] = {}
+    for unit in units:
+        scopes.setdefault(unit.scope, []).append(unit)
+    return scopes
+
+
+def template(file: str, /, **values: object) -> str:
+    return templating.fill(template_text(file), Source(f"{file}.in", 1), values)[0] + "\n"
+
+
+@cache
+def template_text(file: str) -> str:
+    return (Path(__file__).with_name("templates") / f"{file}.in").read_text("utf-8")

@@ -1,0 +1,72 @@
+"""How an operation's buffers cross its C interface."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from allocator.program import Bytes
+from allocator.program.tree import Place, Variable
+from dilithium_lab.engine.c.emitter import member
+
+Passed = bytes | int | None
+"""An argument of a C function: a buffer with these contents, a number, or a null pointer."""
+_LONGEST_ARRAY = 64
+
+
+class Parameter(NamedTuple):
+    """One parameter of a C function. With a `length` it is declared as an array."""
+
+    name: str
+    type: str = "const uint8_t *"
+    length: int = 0
+    example: str = ""
+    """What the README's example passes, if not a variable of this name."""
+
+    def declaration(self, *, arrays: bool = True) -> str:
+        if self.length and arrays:
+            return f"{self.type.removesuffix('*')}{self.name}[{self.length}]"
+        return f"{self.type}{' ' * (not self.type.endswith('*'))}{self.name}"
+
+
+@dataclass(frozen=True)
+class Argument:
+    """One of the caller's buffers, as one or more parameters."""
+
+    buffer: str
+    parameters: Sequence[Parameter]
+    passed: Callable[[Mapping[str, Any]], Sequence[Passed]] | None
+    """The parameters' values for a sample's inputs. An output has none."""
+    value: str = ""
+    """The C that gives the schedule the buffer, if not the first parameter itself."""
+    extents: Sequence[tuple[str, str]] = ()
+    """In C, the start and size of each stretch of memory, if not those of the buffer's format."""
+    refusals: Sequence[tuple[str, str]] = ()
+    """Each C condition on the parameters under which the call fails at once, and its status."""
+
+    @classmethod
+    def of(cls, variable: Variable) -> "Argument":
+        """The usual way: one pointer."""
+        storage, output = variable.format, variable.place is Place.OUTPUT
+        kind = f"{'const ' * (not output)}{'uint8_t' if storage.alignment == 1 else 'void'} *"
+        short = isinstance(storage, Bytes) and storage.size <= _LONGEST_ARRAY
+
+        def passed(inputs: Mapping[str, Any]) -> list[Passed]:
+            value = inputs[variable.id]
+            return [bytes(value) if isinstance(value, bytes | bytearray) else storage.encode(value)]
+
+        parameter = Parameter(member(variable), kind, storage.size * short)
+        return cls(variable.id, [parameter], None if output else passed)
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A C function that runs an operation. Its last parameter, after these, is the arena."""
+
+    suffix: str
+    purpose: str
+    arguments: Sequence[Argument]
+
+    @property
+    def parameters(self) -> list[Parameter]:
+        own = (each for argument in self.arguments for each in argument.parameters)
+        return [*own, Parameter("arena", "void *")]

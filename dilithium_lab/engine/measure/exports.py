@@ -1,0 +1,161 @@
+"""Read an export's manifest, build its folder, and call its functions."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import msgspec
+
+from allocator.errors import InputError
+from allocator.text import read_text
+from dilithium_lab.engine import targets
+from dilithium_lab.engine.c.linker import KERNEL_PREFIX
+from dilithium_lab.engine.emulator import Machine
+from dilithium_lab.engine.folders import MANIFEST
+from dilithium_lab.engine.measure.calling import Outcome, call_entry
+from dilithium_lab.engine.measure.subjects import Function, Subject
+from dilithium_lab.engine.options import Options
+from dilithium_lab.engine.scheme import Inputs, Scheme
+from dilithium_lab.engine.task import Task, precomputed
+from dilithium_lab.engine.toolchain import Build, BuildError, Toolchain
+
+_Identifier = Annotated[str, msgspec.Meta(pattern=r"^[A-Za-z_][A-Za-z0-9_]*\Z")]
+
+
+class _Budget(msgspec.Struct):
+    ram_bytes: int | None = None
+    flash_bytes: int | None = None
+
+
+class _Operation(msgspec.Struct):
+    function: _Identifier
+    arena_bytes: Annotated[int, msgspec.Meta(ge=0)]
+    options: dict[str, Any] = {}
+    flash_key_bytes: Annotated[int, msgspec.Meta(ge=0, le=1 << 22)] = 0
+    budget: _Budget = msgspec.field(default_factory=_Budget)
+
+
+class _Set(msgspec.Struct):
+    name: str
+    operations: dict[_Identifier, _Operation]
+    parameters: dict[str, Any] | None = None
+
+
+class Manifest(msgspec.Struct):
+    """The contents of export.json. It names its scheme, but never says where to find that."""
+
+    format: Literal["dilithium-lab-export"]
+    version: Literal[1]
+    prefix: _Identifier
+    target: str
+    sets: list[_Set]
+    scheme: str | None = None
+
+
+class ExportedSet(Subject):
+    """The interface that `export` writes."""
+
+    def call(self, operation: str, inputs: Inputs) -> Outcome:
+        task = Task(self.scheme, self.parameters, self.scheme.operation(operation))
+        declared, function = task.menu.options, self.entries[operation]
+        # The other options don't show in the interface, and may name objects that are not here.
+        shown = {
+            name: value
+            for name, value in function.options.items()
+            if name in declared and declared[name].changes_interface
+        }
+        options = task.menu.resolve({}, shown, secret_scratch=True)
+        inputs = dict(task.operation.adapt(task.p, options, inputs))
+        if (kept := precomputed(task.record(options))) and task.operation.precomputation:
+            made = self._call(task.precomputation, options, inputs, function.flash_key_bytes)
+            [inputs[kept.id]] = made.outputs.values()
+        return self._call(task, options, inputs)
+
+    def _call(self, task: Task, options: Options, inputs: Inputs, output_bytes: int = 0) -> Outcome:
+        if task.operation.name not in self.entries:
+            raise InputError(f"{MANIFEST} lacks {task.operation.name}; export it again")
+        program, function = task.record(options), self.entries[task.operation.name]
+        entry = task.operation.entries(task.p, options, program)[0]
+        return call_entry(
+            self.machine,
+            function.function,
+            entry,
+            program,
+            function.arena_bytes,
+            inputs,
+            self.kernels,
+            self.limit,
+            output_bytes,
+        )
+
+
+def read_manifest(folder: Path) -> Manifest:
+    path = folder / MANIFEST
+    if not path.exists():
+        raise InputError(
+            f"{str(folder)!r} has no {MANIFEST}; "
+            "name a folder written by `dilithium-lab export`, or an ELF file"
+        )
+    try:
+        return msgspec.json.decode(read_text(path), type=Manifest)
+    except (msgspec.MsgspecError, RecursionError) as error:
+        raise InputError(f"cannot use {str(path)!r}: {error}; export it again") from None
+
+
+def build_export(folder: Path, manifest: Manifest, toolchain: Toolchain) -> Build:
+    sources = sorted(path for path in folder.glob("[!.]*") if path.suffix in (".c", ".S"))
+    if not sources:
+        raise InputError(f"{str(folder)!r} has no .c or .S files; export it again")
+    functions = [entry.function for each in manifest.sets for entry in each.operations.values()]
+    keep = functions if any(flag.startswith("-flto") for flag in toolchain.cflags) else []
+    try:
+        return toolchain.build(sources, keep=keep)
+    except BuildError as error:
+        made_for, core = targets.TARGETS.get(manifest.target), targets.core(toolchain.target)
+        if made_for and made_for.cpu not in (None, core.cpu) and ".S:" in str(error):
+            raise InputError(
+                f"this export has assembly for {made_for.name}, which {core.name} cannot run; "
+                f"export it again with --target {core.name}"
+            ) from error
+        raise
+
+
+def check_scheme(manifest: Manifest, scheme: Scheme) -> None:
+    if manifest.scheme not in (None, scheme.name):
+        raise InputError(
+            f"this is an export of {manifest.scheme!r}, not of {scheme.name}; "
+            "name that scheme's folder with --from (scheme= in Python)"
+        )
+
+
+def exported_sets(
+    machine: Machine, manifest: Manifest, scheme: Scheme, limit: int
+) -> Sequence[Subject]:
+    check_scheme(manifest, scheme)
+    kernels = (
+        f"{manifest.prefix}{KERNEL_PREFIX.removeprefix('lab')}*",
+        f"{manifest.prefix}_keccak_f",
+    )
+    return [
+        ExportedSet(machine, scheme, _parameters(scheme, each), _entries(each), limit, kernels)
+        for each in manifest.sets
+    ]
+
+
+def _entries(exported: _Set) -> dict[str, Function]:
+    return {
+        name: Function(each.function, each.arena_bytes, each.options, each.flash_key_bytes)
+        for name, each in exported.operations.items()
+    }
+
+
+def _parameters(scheme: Scheme, exported: _Set) -> Any:
+    if not exported.parameters:
+        return scheme.parameter_set(exported.name)
+    try:
+        return scheme.rebuild_set(exported.name, exported.parameters)
+    except TypeError:
+        wanted = ", ".join(scheme.describe_set(scheme.sets[0]))
+        raise InputError(
+            f"the parameters of {exported.name!r} in {MANIFEST} must be {wanted}; export it again"
+        ) from None

@@ -1,0 +1,147 @@
+"""The plan of one operation: its layout, its costs, and its run inside the planned arena."""
+
+import os
+import textwrap
+from collections.abc import Iterable, Iterator
+from dataclasses import asdict
+from functools import cached_property
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import allocator
+from allocator.placement import place
+from allocator.program import Program, Run, lifetimes
+from allocator.program.run import Snapshot
+from allocator.program.tree import Place
+from allocator.table import escape_html
+from dilithium_lab.engine import targets
+from dilithium_lab.engine.costs.model import CostModel, Estimate, cost_model
+from dilithium_lab.engine.costs.prices import NoCosts
+from dilithium_lab.engine.export.units import Unit
+from dilithium_lab.engine.folders import refuse_export_folder
+from dilithium_lab.engine.options import SCHEDULE, Options
+from dilithium_lab.engine.task import Task
+
+
+class Budget(NamedTuple):
+    """The limits within which a plan was chosen."""
+
+    ram_bytes: int | None = None
+    flash_bytes: int | None = None
+
+
+class OperationPlan(allocator.Plan):
+    """The plan of one operation for one set: a layout, and the program that uses it."""
+
+    def __init__(
+        self,
+        task: Task,
+        choices: Options,
+        model: CostModel | None = None,
+        *,
+        strategy: str | None = None,
+        budget: Budget = Budget(),  # noqa: B008
+    ) -> None:
+        self.task, self.choices, self.budget = task, choices, budget
+        self.parameters, self.operation = task.p, task.operation.name
+        self._model = model or cost_model(task.scheme)
+        self.program: Program = task.record(choices)
+        problem = lifetimes(self.program)
+        own = None if task.precomputing else self.options.get(SCHEDULE)
+        facts = {
+            "set": task.p.name,
+            "operation": self.operation,
+            "strategy": strategy,
+            "title": ", ".join(str(x) for x in (self.program.name, own, strategy) if x),
+            "options": self.options,
+            "caller_bytes": self._sizes(Place.INPUT, Place.OUTPUT),
+            "flash_key_bytes": self.flash_key_bytes,
+        }
+        super().__init__(problem, place(problem), facts)
+
+    @property
+    def options(self) -> dict[str, int | str]:
+        """Every option that concerns the operation. Passed to `plan`, they give this plan again."""
+        return self.task.shown(self.choices)
+
+    @property
+    def flash_key_bytes(self) -> int:
+        """The size of the precomputed key material, if the plan uses any."""
+        return sum(self._sizes(Place.FLASH).values())
+
+    @cached_property
+    def expansion(self) -> "OperationPlan | None":
+        """The plan that makes the precomputed key material."""
+        if not self.flash_key_bytes or not self.task.operation.precomputation:
+            return None
+        return OperationPlan(self.task.precomputation, self.choices, self._model)
+
+    def unit(self, scope: str = "lab") -> Unit:
+        return Unit(self.task, self.choices, self.program, self, scope)
+
+    def estimate(
+        self, target: str | targets.Target | None = None, *, progress: bool = False
+    ) -> Estimate | None:
+        """Modelled RAM, flash and time. Kernels that were never measured are measured now.
+
+        It is None if a kernel has neither C nor a cost by hand, or if the tools are missing.
+        """
+        model = self._model
+        if target is not None and targets.target(target) != model.target:
+            model = cost_model(self.task.scheme, target)
+        return model.estimate_if_known(self.unit(), progress=progress)
+
+    def summary(self) -> dict[str, Any]:
+        estimate = self.estimate()
+        costs = {"target": self._model.target.name, **asdict(estimate)} if estimate else {}
+        return super().summary() | costs
+
+    def write(
+        self, folder: str | os.PathLike[str], formats: Iterable[str] = ("svg",), **choices: Any
+    ) -> list[Path]:
+        refuse_export_folder(folder)
+        return super().write(folder, formats, **choices)
+
+    def __str__(self) -> str:
+        notes = (textwrap.fill(note, 100, subsequent_indent=" " * 13) for note in self._notes())
+        return "\n".join([super().__str__(), *notes])
+
+    def _repr_html_(self) -> str:
+        return f"{super()._repr_html_()}<p>{'<br>'.join(map(escape_html, self._notes()))}</p>"
+
+    def _notes(self) -> Iterator[str]:
+        buffers = ", ".join(f"{id} {size:,} B" for id, size in self.about["caller_bytes"].items())
+        yield f"Caller's:    {buffers}; not counted"
+        if self.flash_key_bytes:
+            yield f"Key:         {self.flash_key_bytes:,} B precomputed, counted as flash"
+        try:
+            e = self._model.estimate(self.unit().recorded, self.arena_bytes)
+        except NoCosts as reason:
+            yield f"No estimate: {reason}"
+        else:
+            yield (
+                f"Modelled:    {e.ram_bytes:,} B of RAM with the stack, {e.flash_bytes:,} B of "
+                f"flash and {e.instructions:,} instructions on {self._model.target.name}"
+            )
+        if options := " ".join(f"{key}={value}" for key, value in self.options.items()):
+            yield f"Options:     {options}"
+
+    def run(self, *args: Any, **kwargs: Any) -> Any:
+        """The operation's arguments and result, computed inside the arena."""
+        return self.task.operation.result(self.execute(*args, **kwargs))
+
+    def execute(self, *args: Any, **kwargs: Any) -> Run:
+        """As `run`, but return the record of the run."""
+        return self._start(*args, **kwargs).finish()
+
+    def trace(self, *args: Any, **kwargs: Any) -> Iterator[Snapshot]:
+        """As `run`, but show the arena after each step."""
+        return self._start(*args, **kwargs).snapshots()
+
+    def _start(self, *args: Any, **kwargs: Any) -> Run:
+        inputs = self.task.operation.inputs(self, *args, **kwargs)
+        return Run(self.program, self.problem, self.placement, inputs)
+
+    def _sizes(self, *places: Place) -> dict[str, int]:
+        variables = self.program.variables
+        return {v.id: v.format.size for v in variables if v.place in places and v.format.size}

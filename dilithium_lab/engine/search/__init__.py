@@ -1,0 +1,1 @@
+"""The Pareto front of RAM against time, among the schedules that an operation's options allow."""

@@ -1,0 +1,207 @@
+"""A Pareto front, with the named strategies and the peers beside it."""
+
+import json
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import asdict, dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from tqdm import tqdm
+
+from allocator.errors import InputError, NegativeAnswer, choose
+from allocator.files import write_files
+from allocator.program import Run
+from allocator.sizes import parse_size
+from allocator.style import FORMATS, Picture
+from allocator.table import Table
+from dilithium_lab.engine.costs.model import CostModel, Estimate
+from dilithium_lab.engine.options import Options, changed
+from dilithium_lab.engine.plan import Budget, OperationPlan
+from dilithium_lab.engine.scheme import Landmark
+from dilithium_lab.engine.search.plot import plot_fronts
+from dilithium_lab.engine.search.space import Space
+from dilithium_lab.engine.search.walk import fastest_within, search
+from dilithium_lab.engine.task import Recorded
+
+_HTML_ROWS = 24
+
+
+@dataclass(frozen=True)
+class FrontPoint(Estimate):
+    options: Mapping[str, int | str]
+
+
+class Front:
+    """By rising RAM, each schedule that is faster than all smaller ones. Figures are modelled.
+
+    `label` names it in a plot.
+    """
+
+    def __init__(
+        self, space: Space, model: CostModel, flash: int | None, progress: bool, label: str = ""
+    ) -> None:
+        self._space, self._model, self._task, self._flash = space, model, space.task, flash
+        task = space.task
+        self.parameters, self.operation = task.p, task.operation.name
+        self.target = model.target.name
+        self.label = label or ", ".join(["front", *["secret scratch"] * self.secret_scratch])
+        self._found = search(space, model, flash, progress)
+        programs = (Recorded(task, x.options, task.record(x.options)) for x in self._found)
+        self.points = tuple(
+            FrontPoint(
+                **asdict(model.estimate(each, point.arena)), options=task.shown(each.options)
+            )
+            for each, point in zip(programs, self._found, strict=True)
+        )
+
+    @property
+    def secret_scratch(self) -> bool:
+        return bool(self._space.secret_scratch)
+
+    @cached_property
+    def strategies(self) -> tuple[Landmark, ...]:
+        """The named strategies, with the operation's own schedule, under the same model."""
+        own, marks = replace(self._task, schedule=None), []
+        for name in own.scheme.strategies:
+            with suppress(InputError):  # A strategy may not suit a set of the user's.
+                if estimate := OperationPlan(own, own.resolve(name), self._model).estimate():
+                    marks.append(Landmark(name, estimate.ram_bytes, estimate.instructions))
+        return tuple(marks)
+
+    @property
+    def peers(self) -> tuple[Landmark, ...]:
+        """Open implementations, as measured on this target."""
+        return tuple(self._task.scheme.peers(self.parameters, self.operation, self.target))
+
+    def within(self, ram: int | str) -> OperationPlan:
+        """The plan of the fastest point that fits in `ram`."""
+        budget = Budget(parse_size(ram), self._flash)
+        chosen = fastest_within(self._space, self._found, budget.ram_bytes).options
+        return OperationPlan(self._task, chosen, self._model, budget=budget)
+
+    def techniques(self, ram: int | str) -> Table:
+        """What each choice of that plan buys: the change if it alone is put back to plain."""
+        chosen = fastest_within(self._space, self._found, parse_size(ram))
+        menu, rows = self._task.menu, []
+        plain = changed(menu.defaults, **self._task.operation.plain(self.parameters))
+        for key, value in menu.shown(chosen.options).items():
+            without = changed(chosen.options, **{key: getattr(plain, key)})
+            if without != chosen.options and not menu.conflict(without):
+                e = self._plan(without).estimate()
+                assert e
+                gains = e.ram_bytes - chosen.ram, e.instructions - round(chosen.instructions)
+                rows.append((f"{key}={value}", str(menu.shown(plain)[key]), *gains))
+        columns = ("choice", "in place of", "bytes saved", "instructions saved")
+        return Table(columns, rows, f"What each choice buys at {chosen.ram:,} B")
+
+    def check(self, *, progress: bool = False) -> int:
+        """Run every point inside its arena against the oracle, and return how many there are."""
+        task = self._task
+        for point in tqdm(self._found, "checking", leave=False, disable=not progress or None):
+            plan = self._plan(point.options)
+            for case in task.telling_cases:
+                inputs = task.inputs(point.options, plan.program, case.inputs)
+                run = Run(plan.program, plan.problem, plan.placement, inputs).finish()
+                if not case.agrees(run):
+                    raise NegativeAnswer(f"{task.name} is wrong with {plan.options}")
+        return len(self._found)
+
+    def table(self, *, brief: bool = False) -> Table:
+        """A row for each point, with a column for each option, or if `brief` with what changes."""
+        records, before = [], self._task.shown(self._task.menu.defaults)
+        for point in self.points:
+            figures = asdict(point)
+            options = figures.pop("options")
+            if brief:
+                changes = [
+                    f"{key}={value}" for key, value in options.items() if value != before[key]
+                ]
+                figures = {_BRIEF[key]: figures[key] for key in _BRIEF}
+                options, before = {"options that change": " ".join(changes)}, options
+            records.append(figures | options)
+        return Table(records[0], (record.values() for record in records), self._title)
+
+    def plot(self) -> Picture:
+        return plot_fronts([[self]])
+
+    def summary(self) -> dict[str, Any]:
+        return {
+            "set": self.parameters.name,
+            "operation": self.operation,
+            "target": self.target,
+            "compiler": self._model.compiler,
+            "flags": list(self._model.flags),
+            "front": [asdict(point) for point in self.points],
+            "strategies": [mark._asdict() for mark in self.strategies],
+            "peers": [mark._asdict() for mark in self.peers],
+        }
+
+    def save(self, folder: str | os.PathLike[str], formats: Iterable[str] = ("svg",)) -> list[Path]:
+        """Write front.csv, front.json, and the plot in each of `formats`."""
+        files: dict[str, str | bytes] = {
+            "front.csv": self.table().to_csv(),
+            "front.json": json.dumps(self.summary(), indent=1) + "\n",
+        }
+        picture = self.plot()
+        for name in [formats] if isinstance(formats, str) else formats:
+            suffix = choose("picture format", name, FORMATS)
+            files[f"front.{suffix}"] = picture.render(suffix)
+        return write_files(folder, files)
+
+    @property
+    def _title(self) -> str:
+        return (
+            f"{self.parameters.name} {self.operation} on {self.target}, modelled; memory in bytes"
+        )
+
+    def _plan(self, choices: Options) -> OperationPlan:
+        return OperationPlan(self._task, choices, self._model)
+
+    def _landmarks(self) -> Table:
+        rows = []
+        for kind, marks in (("modelled", self.strategies), ("measured", self.peers)):
+            for mark in marks:
+                ratio = None
+                with suppress(NegativeAnswer):
+                    ours = fastest_within(self._space, self._found, mark.ram_bytes)
+                    ratio = round(ours.instructions / mark.instructions, 2)
+                rows.append((*mark, kind, ratio))
+        columns = (
+            "name",
+            "RAM",
+            "instructions",
+            "figures",
+            "the front's time in that RAM, as a ratio",
+        )
+        return Table(columns, rows, "Strategies and peers")
+
+    def __iter__(self) -> Iterator[FrontPoint]:
+        return iter(self.points)
+
+    def __len__(self) -> int:
+        return len(self.points)
+
+    def __str__(self) -> str:
+        landmarks = self._landmarks()
+        return "\n\n".join(map(str, [self.table(brief=True), *[landmarks] * bool(landmarks.rows)]))
+
+    def __repr__(self) -> str:
+        return f"<Front of {self.parameters.name} {self.operation}: {len(self)} points>"
+
+    def _repr_html_(self) -> str:
+        table = self.table(brief=True)._repr_html_()
+        if len(self) > _HTML_ROWS:
+            summary = f"{len(self)} points, from {self.points[0].ram_bytes:,} B of RAM"
+            table = f"<details><summary>{summary}</summary>{table}</details>"
+        return table + self._landmarks()._repr_html_()
+
+
+_BRIEF = {
+    "ram_bytes": "RAM",
+    "flash_bytes": "flash",
+    "instructions": "instructions",
+    "instructions_p99": "99th percentile",
+}

@@ -1,0 +1,199 @@
+"""The options that a search may choose among, and the small moves between them."""
+
+import random
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import product
+from typing import Any
+
+from allocator.errors import InputError
+from allocator.program.tree import reads_secret
+from dilithium_lab.engine.c.library import Dialect
+from dilithium_lab.engine.c.twins import instance
+from dilithium_lab.engine.options import Menu, Option, Options, changed
+from dilithium_lab.engine.task import Recorded, Task, precomputed
+
+
+@dataclass(frozen=True)
+class Space:
+    """For each option of a task, the values that it may take."""
+
+    task: Task
+    domains: tuple[tuple[str, tuple[Any, ...]], ...]
+
+    @classmethod
+    def of(
+        cls, task: Task, given: Mapping[str, object], *, secret_scratch: bool = False
+    ) -> "Space":
+        """All that keeps the usual interface. `given` narrows options to a value or a list."""
+        menu, domains = task.menu, {}
+        for name, values in cls.whole(task).domains:
+            option = menu.options[name]
+            if option.changes_interface:
+                values = (getattr(menu.defaults, name),)
+            risky = () if secret_scratch else (option.secret_scratch,)
+            domains[name] = [value for value in values if value not in risky]
+        # A key that names its operation comes last, and wins.
+        for text, value in sorted(given.items(), key=lambda item: "." in str(item[0])):
+            listed = value if isinstance(value, list | tuple | range) else [value]
+            read = [menu.read({text: each}) for each in listed]
+            if not read:
+                raise InputError(f"give at least one value for {text}")
+            domains |= {name: [each[name] for each in read] for name in read[0]}
+        for name, chosen in domains.items():
+            for value in chosen:
+                menu.refuse_secret_scratch(name, value, allowed=secret_scratch)
+        return cls(task, tuple((name, tuple(chosen)) for name, chosen in domains.items()))
+
+    @classmethod
+    def whole(cls, task: Task) -> "Space":
+        """Every value of every option that can serve the task."""
+
+        def values(option: Option) -> tuple[Any, ...]:
+            admits = option.admits or (lambda *_: True)
+            return tuple(x for x in option.choices(task.p) if admits(task.p, task.chosen.name, x))
+
+        return cls(task, tuple((name, values(each)) for name, each in task.menu.options.items()))
+
+    @property
+    def menu(self) -> Menu:
+        return self.task.menu
+
+    @cached_property
+    def values(self) -> dict[str, tuple[Any, ...]]:
+        return dict(self.domains)
+
+    @property
+    def secret_scratch(self) -> bool | None:
+        """Whether an option may keep a secret in the caller's buffer; None if none ever does."""
+        options = [each for each in self.menu.options.values() if each.secret_scratch is not None]
+        return (
+            any(each.secret_scratch in self.values[each.name] for each in options)
+            if options
+            else None
+        )
+
+    def everything(self) -> Iterator[Options]:
+        """Each combination that can be scheduled. Only for a space that has been narrowed."""
+        for values in product(*self.values.values()):
+            options = changed(self.menu.defaults, **dict(zip(self.values, values, strict=True)))
+            if not self.menu.conflict(options):
+                yield options
+
+    def nearest(self, **wanted: Any) -> Options:
+        """The options that are `wanted`, or else the defaults, where this space has them."""
+        default = changed(self.menu.defaults, **wanted)
+        chosen = {
+            name: value if (value := getattr(default, name)) in values else _closest(values, value)
+            for name, values in self.values.items()
+        }
+        return changed(self.menu.defaults, **chosen)
+
+    def draw(self, chance: random.Random) -> Options | None:
+        """Random options, or None if they conflict. A count is at its default half of the time."""
+        plain, drawn = self.nearest(), {}
+        for name, values in self.values.items():
+            option = self.menu.options[name]
+            counts = option.ordered or option.cache or option.changes_interface
+            usual = counts and chance.random() < 0.5
+            drawn[name] = getattr(plain, name) if usual else chance.choice(values)
+        options = changed(plain, **drawn)
+        for name, option in self.menu.options.items():
+            if option.invalid and option.invalid(options):
+                options = changed(options, **{name: getattr(plain, name)})
+        return None if self.menu.conflict(options) else options
+
+    def cover(self, dialect: Dialect, patience: int, seen: set[Hashable]) -> Iterator[Recorded]:
+        """Random programs that call some C which is not among `seen`, to which it is then added.
+
+        It stops once `patience` draws for each option have brought nothing new.
+        """
+        task, chance, idle = self.task, random.Random(0), 0
+        tried: set[Options | None] = {None}
+        while (idle := idle + 1) <= patience * max(len(self.values), 1):
+            if (options := self.draw(chance)) in tried or options is None:
+                continue
+            tried.add(options)
+            found = [Recorded(task, options, task.record(options))]
+            if task.operation.precomputation and precomputed(found[0].program):
+                maker = task.precomputation
+                found.append(Recorded(maker, options, maker.record(options)))
+            for each in found:
+                calls = (call for call in each.program.calls if call.kernel.twin)
+                kinds = {(instance(call, dialect).digest, reads_secret(call)) for call in calls}
+                if kinds - seen:
+                    seen |= kinds
+                    idle = 0
+                    yield each
+
+    def normal(self, options: Options) -> Options | None:
+        """One spelling for all options that give the same program; None if they conflict."""
+        if self.menu.conflict(options):
+            return None
+        changes = {
+            name: values[0]
+            for name, values in self.values.items()
+            if getattr(options, name) != values[0] and not self.matters(name, options)
+        }
+        return changed(options, **changes) if changes else options
+
+    def matters(self, name: str, options: Options) -> bool:
+        matters = self.menu.options[name].matters
+        return not matters or matters(self.task.p, self.task.chosen.name, options)
+
+    def neighbours(self, options: Options) -> Iterator[Options]:
+        return filter(None, (self.moved(options, change) for change in self.changes(options)))
+
+    def moved(self, options: Options, change: Mapping[str, Any]) -> Options | None:
+        return self.normal(changed(options, **change))
+
+    def changes(self, options: Options) -> list[dict[str, Any]]:
+        """Changes of one choice, or of two that only pay together. Caches stay as they are."""
+        declared = self.menu.options
+        moves = {
+            name: self._moves(name, getattr(options, name))
+            for name in self.values
+            if not declared[name].cache
+        }
+        changes = [{name: value} for name, values in moves.items() for value in values]
+        for one in moves:
+            for other in (name for name in declared[one].moves_with if name in moves):
+                changes += [
+                    {one: a, other: b}
+                    for a, b in product(moves[one], moves[other])
+                    if self._go_together(options, one, a, other, b)
+                ]
+        return changes
+
+    def caches(self, options: Options) -> list[str]:
+        """The caches that can be filled beside these options."""
+        return [
+            name
+            for name, values in self.values.items()
+            if self.menu.options[name].cache
+            and len(values) > 1
+            and not self.menu.conflict(changed(options, **{name: max(values)}))
+        ]
+
+    def _moves(self, name: str, value: Any) -> list[Any]:
+        values = self.values[name]
+        if not self.menu.options[name].ordered or value not in values:
+            return [each for each in values if each != value]
+        at = values.index(value)
+        return [values[n] for n in (at - 1, at + 1) if 0 <= n < len(values)]
+
+    def _go_together(self, options: Options, one: str, a: Any, other: str, b: Any) -> bool:
+        """Two options on one scale move the same way, and two on one list to the same value."""
+        first, second = self.menu.options[one], self.menu.options[other]
+        if first.values is not second.values:
+            return self.matters(other, changed(options, **{one: a}))
+        if first.ordered:
+            return bool((a > getattr(options, one)) == (b > getattr(options, other)))
+        return bool(a == b)
+
+
+def _closest(values: Sequence[Any], wanted: Any) -> Any:
+    if all(isinstance(each, int) for each in (wanted, *values)):
+        return min(values, key=lambda value: abs(value - wanted))
+    return values[0]

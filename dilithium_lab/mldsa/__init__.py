@@ -1,0 +1,1 @@
+"""ML-DSA and its earlier rounds, declared as a scheme for the engine."""

@@ -1,0 +1,83 @@
+"""From the scheme's arguments to a schedule's inputs, and from its outputs to the result."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from allocator.errors import InputError
+from allocator.program.run import TOO_MANY_ATTEMPTS, Run
+from dilithium_lab.kernels.hashing import Message
+from dilithium_lab.spec import Parameters, TooManyAttempts, arguments
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """A method for each operation. `signing_key` checks a key, and gives it as signing takes it."""
+
+    p: Parameters
+    signing_key: Callable[[Parameters, bytes], bytes] = arguments.check_sk
+
+    def keygen(self, seed: bytes | None = None) -> dict[str, Any]:
+        return {"seed": arguments.check_seed(self.p, seed)}
+
+    def expand(self, sk: bytes) -> dict[str, Any]:
+        return {"sk": arguments.check_sk(self.p, sk)}
+
+    def sign(
+        self,
+        sk: bytes,
+        message: bytes | None = None,
+        context: bytes | None = b"",
+        *,
+        deterministic: bool = False,
+        rnd: bytes | None = None,
+        prehash: str | None = None,
+        mu: bytes | None = None,
+    ) -> dict[str, Any]:
+        return {
+            "message": self._message(message, context, prehash, mu),
+            "rnd": arguments.choose_rnd(self.p, deterministic, rnd),
+            "sk": self.signing_key(self.p, sk),
+        }
+
+    def verify(
+        self,
+        pk: bytes,
+        message: bytes | None = None,
+        signature: bytes | None = None,
+        context: bytes | None = b"",
+        *,
+        prehash: str | None = None,
+        mu: bytes | None = None,
+    ) -> dict[str, Any]:
+        signature = arguments.as_bytes("signature", signature)
+        return {
+            "message": self._message(message, context, prehash, mu),
+            "pk": arguments.check_pk(self.p, pk),
+            # A schedule takes one length. Any other is invalid, as these bytes are.
+            "sig": signature if len(signature) == self.p.sig_bytes else b"\xff" * self.p.sig_bytes,
+        }
+
+    def _message(
+        self, message: bytes | None, context: bytes | None, prehash: str | None, mu: bytes | None
+    ) -> Message:
+        if mu is None:
+            message = arguments.as_bytes("message", message)
+            framed = arguments.frame_message(self.p, message, context, prehash)
+            return Message(framed, framed=self.p.version.frames_message)
+        if message is not None or context or prehash:
+            raise InputError("mu already covers the message and its context; give one or the other")
+        return Message(arguments.check_mu(self.p, mu), is_mu=True)
+
+
+def result(operation: str, run: Run) -> Any:
+    if operation == "verify":
+        return run.failure is None
+    if run.failure == TOO_MANY_ATTEMPTS:
+        raise TooManyAttempts(len(run.rejections))
+    if run.failure:
+        raise InputError(f"{operation} failed its check on {run.failure}")
+    if operation == "keygen":
+        return run.outputs["pk"], run.outputs["sk"]
+    [output] = run.outputs.values()
+    return output

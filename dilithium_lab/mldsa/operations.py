@@ -1,0 +1,202 @@
+"""Key generation, signing and verification: their arguments in Python, and their functions in C."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from itertools import product
+from typing import Any
+
+from allocator.errors import InputError
+from allocator.program import Program, Run
+from dilithium_lab.engine.interface import Argument, Entry, Parameter
+from dilithium_lab.engine.options import Options
+from dilithium_lab.engine.plan import OperationPlan
+from dilithium_lab.engine.scheme import Inputs, Operation, buffers
+from dilithium_lab.mldsa import calling, samples
+from dilithium_lab.mldsa.messages import typical_messages
+from dilithium_lab.multipliers import multiplier
+from dilithium_lab.schedules.keygen import keygen
+from dilithium_lab.schedules.keys import BAD_KEY, expand
+from dilithium_lab.schedules.sign import sign
+from dilithium_lab.schedules.verify import verify
+from dilithium_lab.spec import arguments
+from dilithium_lab.spec.parameters import N, Parameters
+from dilithium_lab.tradeoffs.rejection import pass_rates
+
+_FROM_MU = "The same, from mu in place of the message and context."
+_KEY_EXAMPLES = {"standard": "sk", "seed": "seed", "expanded": "(const uint8_t *)expanded"}
+_MESSAGE_EXTENTS = [
+    ("call->message.data", "call->message.length"),
+    ("call->message.context", "$context_bytes(&call->message)"),
+]
+
+
+class _Operation(Operation):
+    def inputs(self, plan: OperationPlan, /, *args: Any, **kwargs: Any) -> Inputs:
+        """Those of the spec. Signing and verification also take `mu=` in place of a message."""
+        reader = calling.Inputs(plan.parameters, lambda _, sk: _signing_key(plan, sk))
+        inputs: Inputs = getattr(reader, self.name)(*args, **kwargs)
+        return inputs
+
+    def result(self, run: Run) -> Any:
+        return calling.result(self.name, run)
+
+    def workload(self, p: Parameters, messages: Sequence[bytes] | None) -> Sequence[Inputs]:
+        return list(self.samples(p))
+
+    def describe(self, p: Parameters, number: int, inputs: Inputs) -> str:
+        return "the all-zero seed"
+
+    def starts(self, p: Parameters) -> Iterator[Mapping[str, Any]]:
+        """Each way to group and keep rows, since going from one to another may take many moves."""
+        k, lanes, schoolbook = p.k, multiplier("lanes"), multiplier("schoolbook")
+        usual: dict[str, Any] = {"cs": lanes, "ct": lanes, "order": "r0", "mask_seed": "recompute"}
+        usual |= {"w_bits": 24, "w0": "compact", "product_window": 64}
+        leanest = {"w_bits": 23, "c": "recompute", "ct": schoolbook}
+        whole = {"ct": schoolbook, "product_window": N, "c": "recompute"}
+        products: list[dict[str, Any]] = [whole | {"mask_seed": "keep"}, {"product_window": 128}]
+        yield usual | {"keep": k, "rows": k, "y": "stored", "w_bits": 32}
+        # A cached vector pays only once it is whole, and the rows are then taken one by one.
+        cached = {"vector_cache": p.l, "keep": k, "mask_seed": "keep"}
+        yield from (cached | {"w_bits": bits, "cache_bits": bits} for bits in (32, 24))
+        for keep, parked in product(range(k + 1), [{"w1": "signature"}, {"y": "signature"}]):
+            base = usual | parked | {"keep": keep}
+            yield from (base | leanest | {"window": 16}, base | {"window": 64})
+            yield base | whole | {"rows": max(keep, 1), "w_bits": 23, "mask_seed": "keep"}
+            for rows in range(1, max(keep, 1) + 1):
+                yield from (base | each | {"rows": rows} for each in products)
+
+
+class _Sign(_Operation):
+    def check(self, p: Parameters) -> None:
+        rates = pass_rates(p)
+        remedies = {"z": "gamma1", "r0": "gamma2", "ct0": "gamma2", "hints": "omega or gamma2"}
+        for check, remedy in remedies.items():
+            if not getattr(rates, check):
+                raise InputError(
+                    f"{p.name} cannot sign: practically no attempt passes the check on {check}; "
+                    f"raise {remedy}"
+                )
+
+    def adapt(self, p: Parameters, options: Options, sample: Inputs) -> Inputs:
+        return {**sample, "sk": bytes(p.seed_bytes)} if options.key_format == "seed" else sample
+
+    def workload(self, p: Parameters, messages: Sequence[bytes] | None) -> Sequence[Inputs]:
+        return [samples.signing(p, message) for message in messages or typical_messages(p)]
+
+    def describe(self, p: Parameters, number: int, inputs: Inputs) -> str:
+        return f"message {number}"
+
+    def plain(self, p: Parameters) -> Mapping[str, Any]:
+        return {"rows": p.k, "keep": p.k}
+
+    def entries(self, p: Parameters, options: Options, program: Program) -> Sequence[Entry]:
+        usual = {each.id: Argument.of(each) for each in buffers(program)}
+        rnd = Argument(
+            "rnd",
+            [Parameter("rnd", length=p.rnd_bytes)],
+            lambda inputs: [inputs["rnd"]],
+            extents=[("call->rnd", f"call->rnd ? {p.rnd_bytes}u : 0")],
+        )
+        key = Parameter("sk", example=_KEY_EXAMPLES[options.key_format])
+        sk = replace(usual["sk"], parameters=[key])
+        return _with_message(self.purpose, p, usual["sig"], rnd, sk)
+
+
+class _Verify(_Operation):
+    def workload(self, p: Parameters, messages: Sequence[bytes] | None) -> Sequence[Inputs]:
+        return list(samples.for_verify(p, (messages or typical_messages(p))[0]))
+
+    def describe(self, p: Parameters, number: int, inputs: Inputs) -> str:
+        if number == 1:
+            return "a valid signature"
+        return f"a signature damaged in byte {samples.damaged_positions(p)[number - 2]}"
+
+    def entries(self, p: Parameters, options: Options, program: Program) -> Sequence[Entry]:
+        sig = Argument(
+            "sig",
+            [Parameter("sig"), Parameter("siglen", "size_t")],
+            lambda inputs: [inputs["sig"], len(inputs["sig"])],
+            refusals=[(f"siglen != {p.sig_bytes}u", "INVALID")],
+        )
+        pk = next(Argument.of(each) for each in buffers(program) if each.id == "pk")
+        return _with_message(self.purpose, p, sig, pk)
+
+
+def _with_message(purpose: str, p: Parameters, first: Argument, *last: Argument) -> list[Entry]:
+    """The function that takes a message and a context, and from FIPS 204 on one that takes mu."""
+
+    def passed(inputs: Inputs) -> list[bytes | int | None]:
+        message, context = inputs["message"].parts
+        return [message, len(message), context or None, len(context)]
+
+    longest = arguments.MAX_CONTEXT_BYTES * p.version.frames_message
+    message = Argument(
+        "message",
+        [
+            Parameter("m"),
+            Parameter("mlen", "size_t"),
+            Parameter("ctx", example="NULL"),
+            Parameter("ctxlen", "size_t", example="0"),
+        ],
+        passed,
+        "{m, mlen, ctx, ctxlen}",
+        _MESSAGE_EXTENTS,
+        [(f"ctxlen > {longest}", "BAD_ARGUMENT")],
+    )
+    mu = Argument(
+        "message",
+        [Parameter("mu", length=p.mu_bytes)],
+        lambda inputs: [samples.mu_of(p, inputs["message"])],
+        f"{{mu, {p.mu_bytes}, NULL, $MESSAGE_IS_MU}}",
+    )
+    entries = [
+        Entry("", purpose, [first, message, *last]),
+        Entry("_mu", _FROM_MU, [first, mu, *last]),
+    ]
+    return entries[: 1 + p.version.frames_message]
+
+
+def _signing_key(plan: OperationPlan, sk: bytes) -> bytes:
+    p, sk = plan.parameters, arguments.as_bytes("secret key", sk)
+    if plan.choices.key_format == "seed":
+        if len(sk) == p.sk_bytes:
+            raise InputError("this plan signs from the seed; pass keygen's seed as the key")
+        return arguments.check_seed(p, sk)
+    if plan.expansion and len(sk) != plan.flash_key_bytes:
+        expanded: bytes = plan.expansion.run(sk)
+        return expanded
+    return sk if plan.expansion else arguments.check_sk(p, sk)
+
+
+_EXPAND = _Operation(
+    "expand",
+    expand,
+    samples.for_expand,
+    purpose="Precomputes, once for each secret key, the EXPANDED_KEY_BYTES that signing reads.",
+    statuses={BAD_KEY: "BAD_KEY"},
+)
+OPERATIONS = (
+    _Operation(
+        "keygen",
+        keygen,
+        samples.for_keygen,
+        samples.keygen_oracle,
+        purpose="Makes a key pair. `seed` is fresh random bytes, and as secret as the key.",
+    ),
+    _Sign(
+        "sign",
+        sign,
+        samples.for_sign,
+        samples.sign_oracle,
+        purpose="Writes a signature, which always has SIGNATURE_BYTES.",
+        statuses={BAD_KEY: "BAD_KEY"},
+        precomputation=_EXPAND,
+    ),
+    _Verify(
+        "verify",
+        verify,
+        samples.for_verify,
+        samples.verify_oracle,
+        purpose="LAB_OK if the signature is valid. `pk` has PUBLIC_KEY_BYTES.",
+    ),
+)

@@ -1,0 +1,117 @@
+"""The declaration of ML-DSA, with what its exports say and add beside the three operations."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from allocator.errors import InputError
+from dilithium_lab.engine.export.units import Unit
+from dilithium_lab.engine.scheme import Landmark, Scheme
+from dilithium_lab.kernels.libraries import HASHING
+from dilithium_lab.mldsa.operations import OPERATIONS
+from dilithium_lab.mldsa.peers import peers
+from dilithium_lab.mldsa.strategies import STRATEGIES
+from dilithium_lab.schedules.labels import LABELS
+from dilithium_lab.schedules.options import OPTIONS
+from dilithium_lab.spec.parameters import SETS, Parameters, custom_parameters
+
+_HERE = Path(__file__).parent
+_CUSTOM = ("k", "l", "eta", "tau", "gamma1", "gamma2", "omega", "c_tilde_bytes")
+# The 32-bit accumulators are reduced only by the inverse NTT, which takes sums of 16 products.
+_MAX_COLUMNS = 15
+_KEY_NOTES = {
+    "expanded": "Signing takes as `sk` what `expand` made of the secret key. That is secret, is "
+    "4-byte aligned, may lie in flash, and serves only an export with the same options.",
+    "seed": "Signing takes as `sk` the seed that key generation was given.",
+}
+
+
+class _MlDsa(Scheme):
+    def describe_set(self, p: Parameters) -> dict[str, Any]:
+        return {name: getattr(p, name) for name in _CUSTOM}
+
+    def rebuild_set(self, name: str, numbers: Mapping[str, Any]) -> Parameters:
+        return custom_parameters(**numbers, name=name)
+
+    def peers(self, p: Parameters, operation: str, target: str) -> Sequence[Landmark]:
+        return peers(p.name, operation, target)
+
+    def check_export(self, p: Parameters) -> None:
+        if p.version.name not in ("fips204", "round3.1"):
+            raise InputError(
+                f"{p.name} ({p.version.title}) cannot be exported; the C covers round 3.1 and on"
+            )
+        if p.l > _MAX_COLUMNS:
+            raise InputError(f"{p.name} cannot be exported: the C takes l up to {_MAX_COLUMNS}")
+
+    def sizes(self, p: Parameters, units: Sequence[Unit]) -> dict[str, int]:
+        keys = {"PUBLIC_KEY": p.pk_bytes, "SECRET_KEY": p.sk_bytes}
+        return {"SEED": p.seed_bytes, **keys, "SIGNATURE": p.sig_bytes}
+
+    def most_attempts(self, p: Parameters) -> int:
+        """The counter of masks has 16 bits, and each attempt takes l of them."""
+        return 0xFFFF // p.l
+
+    def notes(self, units: Sequence[Unit]) -> list[str]:
+        notes = []
+        if any(unit.operation in ("sign", "verify") for unit in units):
+            notes.append(
+                "A message or context of length 0 may be NULL, and a context has at most 255 bytes."
+            )
+            if not all(unit.p.version.frames_message for unit in units):
+                notes.append("The rounds before FIPS 204 have no context: pass NULL and 0.")
+        return notes + _signing_notes([unit for unit in units if unit.operation == "sign"])
+
+    def declarations(self, units: Sequence[Unit]) -> str:
+        return (_HERE / "mu.h").read_text("utf-8") * _takes_mu(units)
+
+    def definitions(self, units: Sequence[Unit]) -> str:
+        return (_HERE / "mu.c").read_text("utf-8") * _takes_mu(units)
+
+
+def _takes_mu(units: Sequence[Unit]) -> bool:
+    return any(entry.suffix == "_mu" for unit in units for entry in unit.entries)
+
+
+def _signing_notes(signers: Sequence[Unit]) -> list[str]:
+    """What the signature buffer holds during a call, and what else a signer must know."""
+    if not signers:
+        return []
+    notes = [
+        "During signing, the signature buffer holds parts of candidates: c~, w1, hints, and "
+        "polynomials of z that have passed their bound. A rejected candidate leaks the key, so "
+        "that buffer is secret until the call returns.",
+        "The stack is wiped as deep as GCC's code goes at -O2. For other compilers and flags, see "
+        "LAB_STACK_MARGIN in lab.c.",
+        "`rnd` is fresh random bytes, or NULL for deterministic signing.",
+        "Signing gives up after LAB_MAX_ATTEMPTS. FIPS 204 allows any cap from 821 on, which an "
+        "honest key never reaches.",
+    ]
+    if any(unit.options.y == "signature" for unit in signers):
+        notes.insert(
+            1,
+            "SECRET SCRATCH: it also holds the mask y, and z before its check. One read or write "
+            "of it by other code (DMA, an interrupt, a non-secure world) during the call can give "
+            "away the key.",
+        )
+    formats = dict.fromkeys(unit.options.key_format for unit in signers)
+    return notes + [_KEY_NOTES[each] for each in formats if each in _KEY_NOTES]
+
+
+ML_DSA = _MlDsa(
+    "ML-DSA",
+    tuple(SETS.values()),
+    OPERATIONS,
+    OPTIONS,
+    strategies=STRATEGIES,
+    labels=LABELS,
+    statuses={
+        "OK": "success, or a valid signature",
+        "INVALID": "the signature is not valid",
+        "BAD_ARGUMENT": "a context too long, a misaligned arena, or an overlap",
+        "BAD_KEY": "s1 or s2 of the secret key is out of range",
+        "TOO_MANY_ATTEMPTS": "signing gave up; with an honest key, it never does",
+    },
+    library=HASHING,
+    costs=_HERE / "costs",
+)
