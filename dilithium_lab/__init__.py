@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from dilithium_lab.reproduction import reproduce
     from dilithium_lab.spec.parameters import SETS, custom_parameters
     from dilithium_lab.spec.scheme import scheme
+    from dilithium_lab.tracing import trace
 
 __all__ = [
     "SETS",
@@ -24,6 +25,7 @@ __all__ = [
     "plan",
     "reproduce",
     "scheme",
+    "trace",
 ]
 
 _forwards.install()
@@ -40,5 +42,6 @@ __getattr__, __dir__ = lazy_attributes(
         "plan": "planning",
         "reproduce": "reproduction",
         "scheme": "spec.scheme",
+        "trace": "tracing",
     },
 )

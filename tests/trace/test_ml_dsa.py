@@ -1,0 +1,157 @@
+"""A whole ML-DSA in the habits of other people's C, and our own exports."""
+
+import re
+from dataclasses import replace
+
+import pytest
+from support import need
+
+need("arm-none-eabi-gcc", "clang", "cc", modules=["unicorn"])
+
+import dilithium_lab as lab  # noqa: E402
+from allocator.placement.shapes import pieces_of  # noqa: E402
+from dilithium_lab.engine.trace import Roles, Tracer  # noqa: E402
+from dilithium_lab.engine.trace.folding import MAX_ROWS  # noqa: E402
+from dilithium_lab.engine.trace.outline import Outline  # noqa: E402
+from dilithium_lab.engine.trace.variables import group  # noqa: E402
+from dilithium_lab.measuring import exports  # noqa: E402
+from dilithium_lab.tracing import inputs  # noqa: E402
+
+pytestmark = pytest.mark.slow
+BUILDS = [
+    ("gcc", "-O3 -g"),
+    ("gcc", "-Os -gdwarf-4 -flto"),
+    ("clang", "-O2 -g"),
+    ("gcc", "-O2 -g", 44, "rv32imc"),
+]
+
+
+@pytest.fixture(scope="module", params=BUILDS, ids=lambda build: " ".join(map(str, build)))
+def built(request, builds):
+    if "rv32imc" in request.param:
+        need("riscv64-unknown-elf-gcc")
+    elf = builds.ml_dsa(*request.param)
+    return elf, lab.trace(elf, time_limit=0.1)
+
+
+def test_the_figures_agree_with_measure(built):
+    elf, result = built
+    measured = lab.measure(elf, messages=[b"m"])
+    for each in result.operations:
+        assert each.ram_bytes == measured.operation(each.operation).ram_bytes
+        assert each.live_bytes <= each.arena_bytes < each.ram_bytes
+        assert (each.notes, each.unwritten_reads, each.heap_bytes) == ((), (), 208)
+        assert len(each.plan.problem.steps) <= MAX_ROWS
+        assert each.variable("mat").size == each.variable("mat").live_bytes == 16 * 1024
+    assert result.operation("verify").variable("h").used_bits == 1
+
+
+def test_signing_reaches_each_rejection(built):
+    never_ran = built[1].operation("sign").never_ran
+    assert "refuse_context" in never_ran.called
+    assert not [name for name in never_ran.called + never_ran.other if name.startswith("reject")]
+
+
+def test_secrets_are_named_and_public_values_are_not(built):
+    def left(operation):
+        found = built[1].operation(operation).secrets_left
+        return {name.rpartition(".")[2] for name, kind, size in found if size >= 64}
+
+    assert {"s1", "s2", "t0", "y", "w0", "mask_seed"} <= left("sign")
+    assert not left("sign") & {"mat", "z", "h", "c", "w1", "mu", "rho"}
+    assert {"s1", "s1_hat", "s2", "t0", "seeds"} <= left("keygen")
+    assert not left("keygen") & {"mat", "t1"}
+    assert built[1].operation("verify").secrets_left is None
+
+
+def test_each_operation_gets_a_folder_and_a_page(builds, tmp_path):
+    result = lab.trace(builds.ml_dsa("gcc", "-O3 -g"), only=["sign", "verify"], time_limit=0)
+    result.save(tmp_path)
+    assert (tmp_path / "plan.json").read_text() == (tmp_path / "sign/plan.json").read_text()
+    assert (tmp_path / "verify/lifetimes.csv").exists()
+    height = re.search(r'height="([\d.]+)pt"', (tmp_path / "lifetimes.svg").read_text())
+    assert float(height[1]) < 842  # A4
+
+
+@pytest.mark.parametrize("name", lab.SETS)
+def test_every_set_has_inputs_for_each_rejection(name):
+    p = lab.SETS[name]
+    found = inputs.signings(p, lab.scheme(p).keygen(bytes(p.seed_bytes))[1], may_craft=True)
+    assert {reason for each in found for reason in each.reaches} == set(
+        inputs.reachable_rejections(p)
+    )
+    assert not found[0].crafted
+
+
+def steps_by_line(source, operation, steps):
+    """The export's C has each step's text in a comment above its call."""
+    lines, waiting, found, step = source.split("\n"), list(steps), {}, None
+    start = next(n for n, line in enumerate(lines) if f"_{operation}_schedule(" in line)
+    for number, line in enumerate(lines[start : lines.index("}", start)], start + 1):
+        text = line.strip().removeprefix("/* ").removesuffix(" */")
+        if matches := [each for each in waiting if each.text == text]:
+            waiting = waiting[waiting.index(step := matches[0]) + 1 :]
+        found[number] = step
+    return found
+
+
+def traced_uses(folder, operation, plan):
+    """Each (step, first byte, end) at which a part of the arena is alive or written."""
+    manifest = exports.read_manifest(folder)
+    tracer = Tracer(exports.build_export(folder, manifest, manifest.target, ["-g"]))
+    (subject,) = exports.exported_sets(tracer, manifest, 10**9)
+    scheme = lab.scheme(subject.parameters)
+    pk, sk = scheme.keygen(bytes(32))
+    cuts = [plan.offsets[b.id] + end for b in plan.problem.buffers for end in (0, b.size)]
+    with tracer.record(f"lab_{operation}", Roles(arenas={"arena": cuts})) as recording:
+        if operation == "keygen":
+            subject.keygen()
+        elif operation == "verify":
+            subject.verify(pk, b"m", scheme.sign(sk, b"m"))
+        for each in inputs.signings(subject.parameters, sk, True) if operation == "sign" else ():
+            subject.sign(each.sk, each.message)
+    steps = steps_by_line((folder / "lab.c").read_text(), operation, plan.problem.steps)
+    outline, uses = Outline(recording), set()
+    parts = [each for each in group(recording).values() if each.kind == "arena"]
+    for position in range(1, len(outline.addresses)):
+        lines = map(tracer.platform.debug.line_at, outline.callers(position))
+        at = [steps.get(line.number) for line in lines if line and line.path.endswith("/lab.c")]
+        for step in filter(None, at):
+            for part in (each for each in parts if each.positions >> position & 1):
+                start = int(part.name.partition("+")[2])
+                uses.add((step, start, start + part.size))
+    return uses
+
+
+def outside(uses, buffers, offsets):
+    pieces = [piece for buffer in buffers for piece in pieces_of(buffer, offsets[buffer.id])]
+    return [
+        (step.text, start)
+        for step, start, stop in uses
+        if not any(
+            p.lower < step.upper and step.lower < p.upper and p.start <= start and stop <= p.stop
+            for p in pieces
+        )
+    ]
+
+
+@pytest.mark.parametrize("operation", ["keygen", "sign", "verify"])
+@pytest.mark.parametrize("name", ["ML-DSA-44", "ML-DSA-87"])
+def test_an_exports_traced_lifetimes_lie_inside_the_planned_ones(tmp_path, name, operation):
+    lab.export(name, tmp_path)
+    options = exports.read_manifest(tmp_path).sets[0].operations[operation].options
+    plan = lab.plan(name, operation, options=options)
+    uses, buffers = traced_uses(tmp_path, operation, plan), plan.problem.buffers
+    assert len({step for step, _, _ in uses}) > len(plan.problem.steps) // 2
+    assert outside(uses, buffers, plan.offsets) == []
+    largest = max(buffers, key=lambda each: each.size * (each.upper - each.lower))
+    short = [replace(b, upper=b.lower + 1, gaps=()) if b is largest else b for b in buffers]
+    assert outside(uses, short, plan.offsets)
+
+
+def test_an_export_reads_nothing_unwritten_and_leaves_no_secret(tmp_path):
+    lab.export("ML-DSA-44", tmp_path)
+    for each in lab.trace(tmp_path).operations:
+        assert not each.unwritten_reads
+        assert not each.secrets_left
+        assert each.live_bytes <= each.arena_bytes <= each.ram_bytes
