@@ -11,7 +11,7 @@ from dilithium_lab.cli._shared import (
     print_json,
     print_written,
 )
-from dilithium_lab.folders import refuse_export_folder
+from dilithium_lab.engine.folders import refuse_export_folder
 
 
 @click.command("trace")

@@ -37,7 +37,7 @@ class Signing(NamedTuple):
         return f"{attempts}{' with a crafted key' * self.crafted}{rejected}"
 
 
-def signings(p: Parameters, sk: bytes, may_craft: bool) -> list[Signing]:
+def signings(p: Parameters, sk: bytes, may_craft: bool, rnd: bytes | None = None) -> list[Signing]:
     """A few short runs that, together, meet each kind of rejection. The first has the key `sk`.
 
     An honest key seldom makes too many hints, and all but never too large a c·t0. One whose t0 is
@@ -45,19 +45,21 @@ def signings(p: Parameters, sk: bytes, may_craft: bool) -> list[Signing]:
     """
     wanted = set(reachable_rejections(p))
     if not may_craft:
-        return _cover(p, sk, wanted - {"ct0"}, _MESSAGES_FOR_A_SEED, crafted=False)
-    honest = _cover(p, sk, {"z", "r0"}, _MESSAGES, crafted=False)
+        return _cover(p, sk, rnd, wanted - {"ct0"}, _MESSAGES_FOR_A_SEED, crafted=False)
+    honest = _cover(p, sk, rnd, {"z", "r0"}, _MESSAGES, crafted=False)
     t0, rows = secrets_of(p, sk)["t0"], (p.k + 2) // 4
     t0[:rows] = extreme_t0(p)[:rows]
     wanted -= {reason for each in honest for reason in each.reaches}
     crafted = with_secrets(p, sk, {"t0": t0})
-    return honest + (_cover(p, crafted, wanted, _MESSAGES_FOR_A_SEED, True) if wanted else [])
+    return honest + (_cover(p, crafted, rnd, wanted, _MESSAGES_FOR_A_SEED, True) if wanted else [])
 
 
-def _cover(p: Parameters, sk: bytes, wanted: set[str], most: int, crafted: bool) -> list[Signing]:
+def _cover(
+    p: Parameters, sk: bytes, rnd: bytes | None, wanted: set[str], most: int, crafted: bool
+) -> list[Signing]:
     pool: list[Signing] = []
     for number in count():
-        pool.append(_signing(p, sk, b"Dilithium Lab trace %04d" % number, crafted))
+        pool.append(_signing(p, sk, rnd, b"Dilithium Lab trace %04d" % number, crafted))
         covered = wanted <= {reason for each in pool for reason in each.reaches}
         exhausted = len(pool) == most or sum(each.attempts for each in pool) > _MOST_ATTEMPTS
         if exhausted or (covered and len(pool) >= _MESSAGES):
@@ -70,9 +72,9 @@ def _cover(p: Parameters, sk: bytes, wanted: set[str], most: int, crafted: bool)
     return chosen
 
 
-def _signing(p: Parameters, sk: bytes, message: bytes, crafted: bool) -> Signing:
+def _signing(p: Parameters, sk: bytes, rnd: bytes | None, message: bytes, crafted: bool) -> Signing:
     log, secrets = Log(), secrets_of(p, sk)
-    signature = Scheme(p, log).sign(sk, message, deterministic=True)
+    signature = Scheme(p, log).sign(sk, message, deterministic=rnd is None, rnd=rnd)
     reaches = set()
     for seen in log.attempts[:-1]:
         failures = Attempt(p, secrets, seen["y"], seen["w"], seen["c"]).failures

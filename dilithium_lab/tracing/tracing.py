@@ -8,15 +8,18 @@ from tqdm import tqdm
 
 from allocator.errors import InputError, choose
 from dilithium_lab.engine.emulator.machine import DEFAULT_LIMIT
+from dilithium_lab.engine.measure import exports
+from dilithium_lab.engine.measure.examining import of_set
+from dilithium_lab.engine.measure.subjects import Subject
+from dilithium_lab.engine.toolchain import Toolchain
 from dilithium_lab.engine.trace import OperationTrace, Recording, Trace, Tracer, analyse, trace_call
 from dilithium_lab.engine.trace.analysis import DEFAULT_TIME_LIMIT
 from dilithium_lab.engine.trace.calling import Argument
-from dilithium_lab.measuring import exports
-from dilithium_lab.measuring.checking import OPERATIONS
-from dilithium_lab.measuring.measuring import _of_set, _read_elf
+from dilithium_lab.measuring.measuring import read_elf
 from dilithium_lab.measuring.pqclean import pqclean_sets
 from dilithium_lab.measuring.runtime import Runtime
-from dilithium_lab.measuring.subjects import Subject
+from dilithium_lab.mldsa import samples
+from dilithium_lab.mldsa.scheme import ML_DSA
 from dilithium_lab.spec import Scheme
 from dilithium_lab.spec.parameters import parameters
 from dilithium_lab.tracing import inputs
@@ -55,7 +58,7 @@ def trace(
         raise InputError("--call traces one function; leave out --only and --set")
     if call is None and (arguments or secrets):
         raise InputError("--arg and --secret are for the function that --call names; add --call")
-    wanted = [choose("operation", name, OPERATIONS) for name in names] or OPERATIONS
+    wanted = [choose("operation", name, _RUNS) for name in names] or list(_RUNS)
     hidden = None if progress else True
     with tqdm(desc=call, unit=" instructions", unit_scale=True, leave=False, disable=hidden) as bar:
         tracer, find = _open(Path(path), target, set, limit)
@@ -65,10 +68,10 @@ def trace(
             found = [analyse(recording, time_limit=time_limit)]
         else:
             found = []
-            for subject, operation in _work(_of_set(find(), set), wanted):
+            for subject, operation in _work(of_set(find(), set), wanted):
                 name = subject.parameters.name
                 bar.set_description(f"{name} {operation}")
-                recording, given, notes = record(tracer, subject, operation, bar.update)
+                recording, given, notes = _record(tracer, subject, operation, bar.update)
                 facts = {"set": name, "operation": operation}
                 found.append(
                     analyse(recording, **facts, inputs=given, notes=notes, time_limit=time_limit)
@@ -82,14 +85,20 @@ def _listed(names: Iterable[str]) -> list[str]:
 
 def _open(
     path: Path, target: str | None, set: str | None, limit: int
-) -> tuple[Tracer, Callable[[], list[Subject]]]:
+) -> tuple[Tracer, Callable[[], Sequence[Subject]]]:
     if path.is_dir():
         manifest = exports.read_manifest(path)
-        tracer = Tracer(exports.build_export(path, manifest, target or manifest.target, ["-g"]))
-        return tracer, lambda: exports.exported_sets(tracer, manifest, limit)
-    tracer = Tracer(_read_elf(path, ()), target)
+        if manifest.scheme not in (None, ML_DSA.name):
+            raise InputError(
+                f"this is an export of {manifest.scheme!r}; link it into an ELF file with -g, "
+                "and name a function of that with --call"
+            )
+        toolchain = Toolchain(target or manifest.target, cflags="-g")
+        tracer = Tracer(exports.build_export(path, manifest, toolchain))
+        return tracer, lambda: exports.exported_sets(tracer, manifest, ML_DSA, limit)
+    tracer = Tracer(read_elf(path, ()), target)
 
-    def find() -> list[Subject]:
+    def find() -> Sequence[Subject]:
         if not any("crypto_sign_" in name for name in tracer.image.symbols):
             raise InputError(
                 "the ELF file has no crypto_sign_keypair, crypto_sign_signature or "
@@ -100,24 +109,20 @@ def _open(
     return tracer, find
 
 
-def _work(subjects: list[Subject], wanted: Sequence[str]) -> list[tuple[Subject, str]]:
-    work = [
-        (s, name) for s in subjects for name in OPERATIONS if name in wanted and name in s.entries
-    ]
+def _work(subjects: Sequence[Subject], wanted: Sequence[str]) -> list[tuple[Subject, str]]:
+    work = [(s, name) for s in subjects for name in _RUNS if name in wanted and name in s.entries]
     if not work:
         raise InputError(f"there is no {' or '.join(wanted)} in this build to trace")
     return work
 
 
-def record(
+def _record(
     tracer: Tracer, subject: Subject, operation: str, advance: Callable[[int], object]
 ) -> Traced:
     """A wrong result is noted and not refused, as a trace may be how its cause is found."""
     p = subject.parameters
-    pk, sk = Scheme(p).keygen(bytes(p.seed_bytes))
     with tracer.record(subject.entries[operation].function, advance=advance) as recording:
-        run = {"keygen": _keygen, "sign": _sign, "verify": _verify}[operation]
-        given, notes, right = run(recording, subject, pk, sk)
+        given, notes, right = _RUNS[operation](recording, subject)
     if not right:
         notes.append(
             f"A result differs from the spec of {p.name}, so the inputs may have taken other "
@@ -129,27 +134,46 @@ def record(
 _Ran = tuple[list[str], list[str], bool]
 
 
-def _keygen(recording: Recording, subject: Subject, pk: bytes, sk: bytes) -> _Ran:
-    recording.roles = inputs.keygen_roles(subject.parameters, pk, sk)
-    return ["the all-zero seed"], [], subject.keygen().outputs == (pk, sk)
+def _keygen(recording: Recording, subject: Subject) -> _Ran:
+    p = subject.parameters
+    pk, sk = samples.keys(p)
+    recording.roles = inputs.keygen_roles(p, pk, sk)
+    outcome = subject.call("keygen", next(samples.for_keygen(p)))
+    return ["the all-zero seed"], [], outcome.outputs == {"pk": pk, "sk": sk}
 
 
-def _sign(recording: Recording, subject: Subject, pk: bytes, sk: bytes) -> _Ran:
+def _sign(recording: Recording, subject: Subject, rnd: bytes | None = None) -> _Ran:
     p, right = subject.parameters, True
+    pk, sk = samples.keys(p)
     key_format = subject.entries["sign"].options.get("key_format", "standard")
     key_format = "expanded" if "expand" in subject.entries else key_format
-    signings = inputs.signings(p, sk, may_craft=key_format != "seed")
+    signings = inputs.signings(p, sk, key_format != "seed", rnd)
     for signing in signings:
         recording.roles = inputs.signing_roles(p, signing, pk, key_format)
-        right &= subject.sign(signing.sk, signing.message).outputs == (signing.signature,)
+        outcome = subject.call("sign", samples.signing(p, signing.message, signing.sk))
+        right &= outcome.outputs["sig"] == signing.signature
+        drawn = outcome.inputs
+        # Before FIPS 204, a signer that draws randomness takes other paths than one that doesn't.
+        if not right and not rnd and drawn and samples.sign_oracle(p, **drawn) == outcome.outputs:
+            given, notes, right = _sign(recording, subject, drawn["rnd"])
+            return ["a first message", *given], notes, right
     missed = [r for r in reachable_rejections(p) if all(r not in s.reaches for s in signings)]
     notes = [f"No input was found that is rejected for {' or '.join(missed)} alone."] * bool(missed)
     return [str(each) for each in signings], notes, right
 
 
-def _verify(recording: Recording, subject: Subject, pk: bytes, sk: bytes) -> _Ran:
+def _verify(recording: Recording, subject: Subject) -> _Ran:
     p, message = subject.parameters, b"Dilithium Lab trace"
     recording.roles = inputs.verifying_roles()
-    cases = dict(inputs.signatures(p, Scheme(p).sign(sk, message, deterministic=True)))
-    accepted = [not subject.verify(pk, message, each).run.result for each in cases.values()]
+    valid = Scheme(p).sign(samples.keys(p)[1], message, deterministic=True)
+    cases = dict(inputs.signatures(p, valid))
+    outcomes = (subject.call("verify", samples.verifying(p, message, s)) for s in cases.values())
+    accepted = [not outcome.run.result for outcome in outcomes]
     return list(cases), [], accepted[0] and not any(accepted[1:])
+
+
+_RUNS: dict[str, Callable[[Recording, Subject], _Ran]] = {
+    "keygen": _keygen,
+    "sign": _sign,
+    "verify": _verify,
+}

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
 from support import need
@@ -10,12 +11,16 @@ need("arm-none-eabi-gcc", "clang", "cc", modules=["unicorn"])
 
 import dilithium_lab as lab  # noqa: E402
 from allocator.placement.shapes import pieces_of  # noqa: E402
+from dilithium_lab.engine.measure import exports  # noqa: E402
+from dilithium_lab.engine.toolchain import Toolchain  # noqa: E402
 from dilithium_lab.engine.trace import Roles, Tracer  # noqa: E402
 from dilithium_lab.engine.trace.folding import MAX_ROWS  # noqa: E402
 from dilithium_lab.engine.trace.outline import Outline  # noqa: E402
 from dilithium_lab.engine.trace.variables import group  # noqa: E402
-from dilithium_lab.measuring import exports  # noqa: E402
+from dilithium_lab.mldsa import samples  # noqa: E402
+from dilithium_lab.mldsa.scheme import ML_DSA  # noqa: E402
 from dilithium_lab.tracing import inputs  # noqa: E402
+from dilithium_lab.tracing.tracing import _sign  # noqa: E402
 
 pytestmark = pytest.mark.slow
 BUILDS = [
@@ -98,18 +103,18 @@ def steps_by_line(source, operation, steps):
 def traced_uses(folder, operation, plan):
     """Each (step, first byte, end) at which a part of the arena is alive or written."""
     manifest = exports.read_manifest(folder)
-    tracer = Tracer(exports.build_export(folder, manifest, manifest.target, ["-g"]))
-    (subject,) = exports.exported_sets(tracer, manifest, 10**9)
-    scheme = lab.scheme(subject.parameters)
-    pk, sk = scheme.keygen(bytes(32))
+    tracer = Tracer(exports.build_export(folder, manifest, Toolchain(cflags="-g")))
+    (subject,) = exports.exported_sets(tracer, manifest, ML_DSA, 10**9)
+    p = subject.parameters
+    if operation == "sign":
+        signings = inputs.signings(p, samples.keys(p)[1], may_craft=True)
+        calls = [samples.signing(p, each.message, each.sk) for each in signings]
+    else:
+        calls = ML_DSA.operation(operation).samples(p)
     cuts = [plan.offsets[b.id] + end for b in plan.problem.buffers for end in (0, b.size)]
     with tracer.record(f"lab_{operation}", Roles(arenas={"arena": cuts})) as recording:
-        if operation == "keygen":
-            subject.keygen()
-        elif operation == "verify":
-            subject.verify(pk, b"m", scheme.sign(sk, b"m"))
-        for each in inputs.signings(subject.parameters, sk, True) if operation == "sign" else ():
-            subject.sign(each.sk, each.message)
+        for given in calls:
+            subject.call(operation, given)
     steps = steps_by_line((folder / "lab.c").read_text(), operation, plan.problem.steps)
     outline, uses = Outline(recording), set()
     parts = [each for each in group(recording).values() if each.kind == "arena"]
@@ -155,3 +160,26 @@ def test_an_export_reads_nothing_unwritten_and_leaves_no_secret(tmp_path):
         assert not each.unwritten_reads
         assert not each.secrets_left
         assert each.live_bytes <= each.arena_bytes <= each.ram_bytes
+
+
+@pytest.mark.parametrize("key_format", ["seed", "expanded"])
+def test_a_signer_with_another_key_format_is_traced(tmp_path, key_format):
+    lab.export("ML-DSA-65", tmp_path, only=["sign"], key_format=key_format)
+    signing = lab.trace(tmp_path, only="sign").operation()
+    assert (signing.notes, signing.unwritten_reads, signing.secrets_left) == ((), (), ())
+    assert signing.variable("arena").secret
+    assert "hints" in " ".join(signing.inputs)
+
+
+def test_a_randomised_signer_of_round_3_gets_inputs_for_its_own_paths():
+    p = lab.SETS["Dilithium3"]
+
+    def call(_operation, given):
+        drawn = {**given, "rnd": bytes(p.rnd_bytes)}
+        return SimpleNamespace(outputs=samples.sign_oracle(p, **drawn), inputs=drawn)
+
+    entries = {"sign": SimpleNamespace(options={})}
+    given, notes, right = _sign(
+        SimpleNamespace(), SimpleNamespace(parameters=p, entries=entries, call=call)
+    )
+    assert (given[0], notes, right) == ("a first message", [], True)
