@@ -82,6 +82,8 @@ class Option:
     """A value that keeps a secret in the caller's output, and so needs `secret_scratch`."""
     changes_interface: bool = False
     """Whether callers must know its value, so that a search leaves it at the default."""
+    form: bool = False
+    """Whether it changes only the C, and not the program. An export has one value of it."""
 
     def __post_init__(self) -> None:
         if identifier(self.name) != self.name or self.name == SCHEDULE:
@@ -132,6 +134,7 @@ class Menu:
         self.options = {each.name: each for each in declared if each.concerns(operation)}
         defaults = (option.default_for(p) for option in declared)
         self.defaults: Options = _options_class(tuple(self._declared))(*defaults)
+        self._forms = [each.name for each in declared if each.form]
         self._rules = [(name, each.invalid) for name, each in self.options.items() if each.invalid]
 
     def read(self, given: Mapping[str, object]) -> dict[str, Any]:
@@ -187,6 +190,11 @@ class Menu:
                 f"{name}={value} lets other code see a secret in the caller's buffer; "
                 "allow it with --secret-scratch (secret_scratch=True)"
             )
+
+    def forms(self, options: Options) -> tuple[tuple[str, Any], ...]:
+        """What a `Dialect` takes of these options: the forms that are not at their defaults."""
+        chosen = ((name, getattr(options, name)) for name in self._forms)
+        return tuple(each for each in chosen if each[1] != getattr(self.defaults, each[0]))
 
     def shown(self, options: Options) -> dict[str, int | str]:
         """The options that concern the operation, as a user would type them."""

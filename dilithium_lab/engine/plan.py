@@ -44,7 +44,8 @@ class OperationPlan(allocator.Plan):
     ) -> None:
         self.task, self.choices, self.budget = task, choices, budget
         self.parameters, self.operation = task.p, task.operation.name
-        self._model = model or cost_model(task.scheme)
+        self.forms = task.menu.forms(choices)
+        self._model = (model or cost_model(task.scheme)).formed(self.forms)
         self.program: Program = task.record(choices)
         problem = lifetimes(self.program)
         own = None if task.precomputing else self.options.get(SCHEDULE)
@@ -88,7 +89,7 @@ class OperationPlan(allocator.Plan):
         """
         model = self._model
         if target is not None and targets.target(target) != model.target:
-            model = cost_model(self.task.scheme, target)
+            model = cost_model(self.task.scheme, target).formed(self.forms)
         return model.estimate_if_known(self.unit(), progress=progress)
 
     def summary(self) -> dict[str, Any]:

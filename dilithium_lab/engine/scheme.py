@@ -126,6 +126,8 @@ class Scheme:
     options: Sequence[Option] = ()
     _: KW_ONLY
     strategies: Mapping[str, Strategy] = field(default_factory=dict)
+    forms: Sequence[Mapping[str, object]] = ()
+    """The combinations of forms, beside the defaults, that a limit on flash may choose among."""
     labels: Mapping[str, str] = field(default_factory=dict)
     statuses: Mapping[str, str] = field(default_factory=dict)
     library: Library | None = None

@@ -8,6 +8,7 @@ from allocator.errors import InputError
 from dilithium_lab.engine.export.units import Unit
 from dilithium_lab.engine.scheme import Landmark, Scheme
 from dilithium_lab.kernels.libraries import HASHING
+from dilithium_lab.mldsa.forms import FORMS, LADDER
 from dilithium_lab.mldsa.operations import OPERATIONS
 from dilithium_lab.mldsa.peers import peers
 from dilithium_lab.mldsa.strategies import STRATEGIES
@@ -102,8 +103,9 @@ ML_DSA = _MlDsa(
     "ML-DSA",
     tuple(SETS.values()),
     OPERATIONS,
-    OPTIONS,
+    (*OPTIONS, *FORMS),
     strategies=STRATEGIES,
+    forms=LADDER,
     labels=LABELS,
     statuses={
         "OK": "success, or a valid signature",

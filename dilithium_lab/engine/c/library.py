@@ -4,6 +4,9 @@ A file is cut into sections by lines such as `//= reduce`, which name what the s
 Code says what it needs by using it: `$reduce` stands for that definition's name in the export.
 Before that, a section is filled in as a Jinja template, with `${expression}` and lines such as
 `//% if dsp`. Nothing here reads the C itself.
+
+A form is an option that changes only the C. When it is chosen, the sections of an overlay stand in
+for the usual ones of the same names.
 """
 
 import hashlib
@@ -26,17 +29,21 @@ REFERENCE = re.compile(r"\$([A-Za-z_]\w*)")
 _HEADING = re.compile(r"//= *(?:(kernel|counted) +(?=\w))?(.*)")
 _COMMENT = re.compile(r"/\*.*?\*/", re.DOTALL)
 
+Forms = tuple[tuple[str, Any], ...]
+"""The name and the value of each form that is not at its default."""
+
 
 @dataclass(frozen=True)
 class Dialect:
-    """What C is written for: a target's features, and whether the code at hand sees no secret."""
+    """What C is written for: a target, the forms, and whether the code at hand sees no secret."""
 
     target: Target
     public: bool = False
+    forms: Forms = ()
 
     def __hash__(self) -> int:
         """A search asks for this at each call, so it leaves the features to `==`."""
-        return hash((self.target.name, self.public))
+        return hash((self.target.name, self.public, self.forms))
 
     @cached_property
     def facts(self) -> dict[str, Any]:
@@ -47,6 +54,7 @@ class Dialect:
             "target": target,
             "arm": target.thumb1 or target.thumb2,
             "public": self.public,
+            "forms": dict(self.forms),
             # A long multiply whose time varies is still the fastest way for public data.
             "long_multiply": target.constant_time_long_multiply or (self.public and target.thumb2),
         }
@@ -111,6 +119,7 @@ class Library:
         self.uses, self.values = uses, values
         self._definitions: dict[str, Section] = {}
         self._kernels: dict[str, Section] = {}
+        self._overlays: list[tuple[Library, set[tuple[str, Any]]]] = []
         for kind, section in self._cut(code):
             index = self._kernels if kind == "kernel" else self._definitions
             for name in section.names:
@@ -137,9 +146,25 @@ class Library:
             )
         return self._kernels[name]
 
+    def overlay(self, *usual: "Library", **forms: tuple[Any, ...]) -> "Library":
+        """Let these sections stand in for the `usual` ones, when a form has one of some values.
+
+        A section that comes out empty leaves the usual one in place. The latest overlay wins.
+        """
+        chosen = {(name, value) for name, values in forms.items() for value in values}
+        for each in usual:
+            each._overlays.insert(0, (self, chosen))
+        return self
+
+    def body(self, kernel: str, dialect: Dialect, operands: Mapping[str, Any]) -> Piece | None:
+        """A kernel's body from an overlay, if one stands in for it."""
+        sections = (each._kernels.get(kernel) for each in self._laid_over(dialect))
+        bodies = (replace(each, names=()).fill(dialect, operands) for each in sections if each)
+        return next((each for each in bodies if each.text), None)
+
     def piece(self, name: str, dialect: Dialect, source: Source | None = None) -> Piece:
         """What `$name` stands for here."""
-        section = self._find(name) or BASE._find(name)
+        section = self._find(name, dialect) or BASE._find(name, dialect)
         if not section or not (piece := _piece(section, dialect)).text:
             where = f" for {dialect.target.name}" if section else ""
             raise ScheduleError(
@@ -149,9 +174,14 @@ class Library:
             )
         return piece
 
-    def _find(self, name: str) -> Section | None:
-        found = (each._find(name) for each in self.uses)
-        return self._definitions.get(name) or next(filter(None, found), None)
+    def _find(self, name: str, dialect: Dialect) -> Section | None:
+        if usual := self._definitions.get(name):
+            others = (each._definitions.get(name) for each in self._laid_over(dialect))
+            return next((each for each in others if each and _piece(each, dialect).text), usual)
+        return next(filter(None, (each._find(name, dialect) for each in self.uses)), None)
+
+    def _laid_over(self, dialect: Dialect) -> Iterator["Library"]:
+        return (each for each, chosen in self._overlays if not chosen.isdisjoint(dialect.forms))
 
     def _cut(self, code: str) -> Iterator[tuple[str | None, Section]]:
         lines, (file, first) = code.split("\n"), self._source
@@ -204,6 +234,7 @@ def _own(name: str, *uses: Library) -> Library:
     return Library(Path(__file__).with_name(name), *uses)
 
 
-BASE = _own("fields.c", _own("base.c"))
+BASICS = _own("base.c")
+BASE = _own("fields.c", BASICS)
 """What any C may use."""
 ENTRY = _own("entry.c")

@@ -2,7 +2,7 @@
 
 import re
 import textwrap
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cache
 from operator import attrgetter
@@ -40,6 +40,11 @@ class Twin:
             body = Section(Library("", *uses), (), body, templating.source_of(body, caller()))
         self.section = replace(body, names=())
         self.drawn = drawn
+        self._name = "".join(body.names[:1])
+
+    def fill(self, dialect: Dialect, known: Mapping[str, Any]) -> Piece:
+        other = self.section.library.body(self._name, dialect, known)
+        return other or self.section.fill(dialect, known)
 
     def __call__(self, kernel: Kernel) -> Kernel:
         if not isinstance(kernel, Kernel):
@@ -125,9 +130,9 @@ def _constants(kernel: Kernel) -> tuple[str, ...]:
 
 def _instance(call: Call, twin: Twin, known: dict[str, Any], dialect: Dialect) -> Instance:
     kernel = call.kernel
-    body, public = twin.section.fill(dialect, known), False
+    body, public = twin.fill(dialect, known), False
     if not reads_secret(call):
-        open_body = twin.section.fill(replace(dialect, public=True), known)
+        open_body = twin.fill(replace(dialect, public=True), known)
         body, public = open_body, open_body.digest != body.digest
     types, prototype = _prototype(kernel, dialect)
     facts = tuple(_facts(kernel, known))

@@ -12,6 +12,7 @@ from allocator.program import Program, expected_calls
 from allocator.program.expectation import pass_chance
 from allocator.program.tree import Call, Loop, Place
 from dilithium_lab.engine import targets
+from dilithium_lab.engine.c.library import Forms
 from dilithium_lab.engine.c.twins import instance, is_ours
 from dilithium_lab.engine.costs import glue
 from dilithium_lab.engine.costs.measuring import compare_kernels
@@ -54,6 +55,15 @@ class CostModel:
         self._family = targets.core(self.dialect.target).family
         self._overridden: dict[tuple[str, str], KernelCost] = {}
         self._matched: set[str] = set()
+        self._formed = {self.dialect.forms: self}
+
+    def formed(self, forms: Forms) -> "CostModel":
+        """The model of the C in these forms, which `task.menu.forms(options)` gives."""
+        if forms not in self._formed:
+            other = CostModel(self.prices.formed(forms), tuple(self.by_hand.items()))
+            other._matched, other._formed = self._matched, self._formed
+            self._formed[forms] = other
+        return self._formed[forms]
 
     @property
     def compiler(self) -> str:
@@ -118,7 +128,9 @@ class CostModel:
         return round(code + kept + around.entry_bytes + around.call_bytes * len(costs))
 
     def estimate(self, recorded: Recorded, arena_bytes: int, *, progress: bool = False) -> Estimate:
-        task, _, program = recorded
+        task, options, program = recorded
+        if (formed := self.formed(task.menu.forms(options))) is not self:
+            return formed.estimate(recorded, arena_bytes, progress=progress)
         costs = self.of_calls(
             recorded, lambda _: self.prices.measure([recorded], progress=progress)
         )

@@ -1,7 +1,9 @@
 """The measured costs for one scheme and toolchain. What is missing is measured on first use."""
 
+import copy
 import random
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from functools import cache, cached_property
 
 from allocator import Plan
@@ -9,7 +11,7 @@ from allocator.errors import InputError
 from allocator.placement import place
 from allocator.program import lifetimes
 from dilithium_lab.engine import targets, toolchain
-from dilithium_lab.engine.c.library import Dialect
+from dilithium_lab.engine.c.library import Dialect, Forms
 from dilithium_lab.engine.costs import store
 from dilithium_lab.engine.costs.glue import glue_key, measure_glue
 from dilithium_lab.engine.costs.measuring import measure_kernels
@@ -39,6 +41,12 @@ class Prices:
         self._glue: dict[str, Glue] = dict(self.shipped.glue if self.shipped else {})
         self._glue_of: dict[Task, Glue] = {}
         self._uses_cache = known is None
+
+    def formed(self, forms: Forms) -> "Prices":
+        """The prices of the C in other forms. What either measures, both know."""
+        other = copy.copy(self)
+        other.dialect, other._glue_of = replace(self.dialect, forms=forms), {}
+        return other
 
     @property
     def compiler(self) -> str:
@@ -92,7 +100,8 @@ class Prices:
             raise NoCosts(f"these kernels must be built and run first, but {error}") from error
         cached = store.read_cached(key) if self._uses_cache else None
         costs = cached or Costs(self.toolchain.version, self.toolchain.flags)
-        self.kernels, self._glue = costs.kernels | self.kernels, costs.glue | self._glue
+        self.kernels |= costs.kernels | self.kernels
+        self._glue |= costs.glue | self._glue
         return costs
 
     def _save(self) -> None:

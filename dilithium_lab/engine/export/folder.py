@@ -15,6 +15,7 @@ from allocator.errors import InputError
 from allocator.files import write_files
 from allocator.table import Table
 from dilithium_lab.engine import targets
+from dilithium_lab.engine.c.library import Forms
 from dilithium_lab.engine.c.twins import NoTwin, is_ours
 from dilithium_lab.engine.costs.model import cost_model
 from dilithium_lab.engine.export import header, sources
@@ -67,7 +68,7 @@ class Export:
                 "operation; sets need names that differ in their letters or digits"
             )
         [self.scheme] = schemes
-        self._model = cost_model(self.scheme, self.toolchain)
+        self._model = cost_model(self.scheme, self.toolchain).formed(_one_form(self.plans))
         for unit in self.units:
             _refuse_unexportable(unit)
         self._model.check_twins(self.units, progress=progress)
@@ -191,6 +192,15 @@ def checked_prefix(prefix: str) -> str:
     if _TAKEN.fullmatch(prefix):
         raise InputError(f"{prefix!r} cannot be the prefix, as {prefix}.h is taken; choose another")
     return prefix
+
+
+def _one_form(plans: tuple[OperationPlan, ...]) -> Forms:
+    for each in plans:
+        for name, _ in sorted(set(each.forms) ^ set(plans[0].forms), key=str):
+            raise InputError(
+                f"an export's operations share their C, so give {name} one value for all of them"
+            )
+    return plans[0].forms
 
 
 def _refuse_unexportable(unit: Unit) -> None:

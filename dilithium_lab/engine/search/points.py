@@ -41,7 +41,8 @@ class Evaluator:
         return self.points[options]
 
     def _evaluate(self, options: Options) -> Point:
-        model, task = self.model, self.space.task
+        task = self.space.task
+        model = self.model.formed(task.menu.forms(options))
         program = task.record(options)
         recorded = Recorded(task, options, program)
         costs, arena = model.of_calls(recorded, self._survey), Liveness(program).peak_bytes()
@@ -57,11 +58,12 @@ class Evaluator:
 
     def _survey(self, recorded: Recorded) -> None:
         """Where one kernel was never measured, more will follow: build them together."""
-        prices, programs = self.model.prices, [recorded]
+        model = self.model.formed(recorded.task.menu.forms(recorded.options))
+        prices, programs = model.prices, [recorded]
         prices.require_tools()
-        if not self._surveyed and not self.model.knows(recorded.program):
+        if not self._surveyed and not model.knows(recorded.program):
             self._surveyed = True
-            programs += self.space.cover(self.model.dialect, _PATIENCE, set())
+            programs += self.space.cover(model.dialect, _PATIENCE, set())
         prices.measure(programs, progress=self._progress)
 
 

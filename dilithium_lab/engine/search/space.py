@@ -48,9 +48,11 @@ class Space:
 
     @classmethod
     def whole(cls, task: Task) -> "Space":
-        """Every value of every option that can serve the task."""
+        """Every value of every option that can serve the task. Forms stay at their defaults."""
 
         def values(option: Option) -> tuple[Any, ...]:
+            if option.form:
+                return (option.default_for(task.p),)
             admits = option.admits or (lambda *_: True)
             return tuple(x for x in option.choices(task.p) if admits(task.p, task.chosen.name, x))
 
@@ -95,6 +97,8 @@ class Space:
         plain, drawn = self.nearest(), {}
         for name, values in self.values.items():
             option = self.menu.options[name]
+            if option.form:
+                continue
             counts = option.ordered or option.cache or option.changes_interface
             usual = counts and chance.random() < 0.5
             drawn[name] = getattr(plain, name) if usual else chance.choice(values)
