@@ -24,6 +24,12 @@ $INLINE size_t $context_bytes(const $message *message)
 
 //= kernel expand_seed
 {
+//% if not p.version.expands_seed
+    $copy(rho, seed, ${rho.size});
+    $DECLASSIFY(rho, ${rho.size});
+    $copy(result, seed + ${rho.size}, ${result.size});
+    $copy(key, seed + ${rho.size + result.size}, ${key.size});
+//% else
     $start_hash(seed, ${seed.size}, stream);
 //% if p.version.binds_dimensions
     $absorb_pair(stream, ${p.k}, ${p.l});
@@ -31,6 +37,7 @@ $INLINE size_t $context_bytes(const $message *message)
     $finish_hash(stream, ${rho.size}, rho);
     $shake_squeeze(stream, result, ${result.size});
     $shake_squeeze(stream, key, ${key.size});
+//% endif
 }
 
 //= hash_message
@@ -80,9 +87,4 @@ $INLINE void $hash_message(const void *tr, size_t tr_size, const $message *messa
 //% endif
     $shake_absorb(stream, mu, ${mu.size});
     $digest(stream, result, ${result.size});
-}
-
-//= kernel finish_commitment
-{
-    $finish_hash(state, ${result.size}, result);
 }

@@ -6,7 +6,7 @@ from allocator.program import Bytes, Constant, Reads, Returns, Scratch, Updates,
 from dilithium_lab.engine.c.common import copy, equal, zero
 from dilithium_lab.keccak import SHAKE, Sponge, absorb, finish_hash, hash_bytes, start_hash
 from dilithium_lab.kernels.formats import KEY, MESSAGE, RHO, RND, Message
-from dilithium_lab.kernels.libraries import HASHING
+from dilithium_lab.kernels.libraries import HASHING, SAMPLING
 from dilithium_lab.spec import sampling
 from dilithium_lab.spec.hashing import Shake, shake256
 from dilithium_lab.spec.parameters import Parameters
@@ -86,7 +86,7 @@ def derive_mask_seed(key: bytes, rnd: bytes | None, mu: bytes, p: Parameters) ->
     return sampling.mask_seed(p, key, rnd, mu)
 
 
-@HASHING.twin
+@SAMPLING.twin
 @kernel(
     "finish {state}",
     public=True,
@@ -96,4 +96,6 @@ def derive_mask_seed(key: bytes, rnd: bytes | None, mu: bytes, p: Parameters) ->
 )
 def finish_commitment(state: Sponge, p: Parameters) -> tuple[Sponge, bytes]:
     c_tilde = sampling.commitment_hash(p, Shake(256, state.absorbed))
-    return Sponge(state.absorbed, len(c_tilde)), c_tilde
+    # Round 2 samples c here, and takes a whole block for that.
+    taken = state.rate if p.version.explicit_challenge else len(c_tilde)
+    return Sponge(state.absorbed, taken), c_tilde

@@ -187,19 +187,26 @@ $INLINE void $take_entries(void *total, unsigned bits, unsigned first, unsigned 
 /* FIPS 204, Algorithms 31 and 15. A coefficient's packed field is its half-byte, modulo 5 if eta
    is 2. The last byte taken may add a field past the 256th, which is never stored. */
 {
-    const unsigned eta = ${p.eta};
-    const unsigned bits = eta == 2 ? 3 : 4, limit = eta == 2 ? 15 : 9;
+    const unsigned bits = ${p.s_bits}, limit = ${15 if p.eta == 2 else 2 * p.eta + 1};
+    const unsigned rate = $SHAKE${p.version.secret_shake}_RATE;
     const uint8_t *end = result + 32 * bits;
     uint32_t pending = 0;
     unsigned held = 0;
-    $start_numbered(stream, sigma, ${sigma.size}, number);
+    $start_stream(stream, sigma, ${sigma.size}, (uint32_t)rate << 16 | (number & 0xffff));
     for (;;) {
         const uint8_t *p = $shake_next_block(stream);
-        for (const uint8_t *stop = p + $SHAKE256_RATE; p != stop; p++) {
+        for (const uint8_t *stop = p + rate; p != stop; p++) {
             $EACH(i, 2) {
+//% if p.eta == 3
+                uint32_t half = (uint32_t)*p >> 5 * i & 7; /* three bits from each end */
+//% else
                 uint32_t half = (uint32_t)*p >> 4 * i & 15;
+//% endif
                 if ($shown(half < limit)) {
-                    pending |= (eta == 2 ? half - 5 * (13 * half >> 6) : half) << held;
+//% if p.eta == 2
+                    half -= 5 * (13 * half >> 6);
+//% endif
+                    pending |= half << held;
                     held += bits;
                 }
             }
@@ -236,18 +243,25 @@ $INLINE void $take_mask($i32 *f, unsigned bits, $shake *stream, int add)
 //= kernel sample_mask
 {
     $start_numbered(stream, seed, ${seed.size}, nonce);
+//% if p.version.mask_by_rejection
+    $take_bounded_mask(result, ${p.z_offset}, stream, 0);
+//% else
     $take_mask(result, ${p.z_bits}, stream, 0);
+//% endif
 }
 
 //= kernel sample_packed_mask
 {
-    const unsigned bits = ${p.z_bits};
     $start_numbered(stream, seed, ${seed.size}, nonce);
-    for (unsigned done = 0; done < 32 * bits; done += $SHAKE256_RATE) {
-        unsigned left = 32 * bits - done;
+//% if p.version.mask_by_rejection
+    $take_bounded_packed_mask(result, ${p.z_offset}, stream);
+//% else
+    for (unsigned done = 0; done < ${result.size}; done += $SHAKE256_RATE) {
+        unsigned left = ${result.size} - done;
         $copy(result + done, $shake_next_block(stream),
               left < $SHAKE256_RATE ? left : $SHAKE256_RATE);
     }
+//% endif
 }
 
 //= kernel add_mask
@@ -262,7 +276,11 @@ $INLINE void $take_mask($i32 *f, unsigned bits, $shake *stream, int add)
     }
 //% endif
     $start_numbered(stream, seed, ${seed.size}, nonce);
+//% if p.version.mask_by_rejection
+    $take_bounded_mask(result, ${p.z_offset}, stream, 1);
+//% else
     $take_mask(result, ${p.z_bits}, stream, 1);
+//% endif
 }
 
 //= take_challenge
@@ -298,6 +316,34 @@ $NOINLINE void $take_challenge(uint8_t *c, unsigned tau, $shake *stream)
 
 //= kernel sample_in_ball
 {
+//% if p.version.explicit_challenge
+    $decode_challenge(result, c_tilde, ${p.tau});
+//% else
     $start_hash(c_tilde, ${c_tilde.size}, stream);
     $take_challenge(result, ${p.tau}, stream);
+//% endif
+}
+
+//= kernel finish_commitment
+{
+//% if p.version.explicit_challenge
+    $u32 c[${(8 + p.tau + 3) // 4}];
+    /* Nothing but c is made of the state from here on, and c is public. */
+    $DECLASSIFY(state, sizeof *state);
+    $take_challenge((uint8_t *)c, ${p.tau}, state);
+    $encode_challenge(result, (const uint8_t *)c, ${p.tau});
+//% else
+    $finish_hash(state, ${result.size}, result);
+//% endif
+}
+
+//= kernel challenge_is_well_formed
+/* There are just tau positions, and no sign after theirs. */
+{
+    unsigned terms = 0, stray = 0;
+    for (unsigned position = 0; position < 256; position++)
+        terms += $bit(c_tilde, position);
+    for (unsigned term = ${p.tau}; term < 64; term++)
+        stray |= $bit(c_tilde + 32, term);
+    return terms == ${p.tau} && !stray;
 }

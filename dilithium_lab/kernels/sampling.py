@@ -167,6 +167,7 @@ def sample_in_ball(c_tilde: bytes, p: Parameters) -> Poly:
     return sampling.sample_in_ball(p, c_tilde)
 
 
+@SAMPLING.twin
 @kernel("{c_tilde} is well formed", check=True, c_tilde=Reads(Bytes), p=Constant())
 def challenge_is_well_formed(c_tilde: bytes, p: Parameters) -> bool:
     """Round 2 alone, whose signatures carry c itself."""

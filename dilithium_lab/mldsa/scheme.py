@@ -38,10 +38,6 @@ class _MlDsa(Scheme):
         return peers(p.name, operation, target)
 
     def check_export(self, p: Parameters) -> None:
-        if p.version.name not in ("fips204", "round3.1"):
-            raise InputError(
-                f"{p.name} ({p.version.title}) cannot be exported; the C covers round 3.1 and on"
-            )
         if p.l > _MAX_COLUMNS:
             raise InputError(f"{p.name} cannot be exported: the C takes l up to {_MAX_COLUMNS}")
 

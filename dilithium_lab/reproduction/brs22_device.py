@@ -69,7 +69,8 @@ def rows() -> list[Row]:
 def _slowdown() -> list[Row]:
     """The paper quotes gks21's range over its three sets."""
     ours, note = slowdowns(SIGN_3), streamed_note()
-    quantity = "slowdown from streaming A and y (modelled)"
+    method, kind = device.method()
+    quantity = f"slowdown from streaming A and y ({method})"
     lows, highs = zip(*(ratio_range(SIGN_3, SIGN_2, p) for p in GKS21.sets), strict=True)
     return [
         BRS22.row(
@@ -79,7 +80,7 @@ def _slowdown() -> list[Row]:
             round(extreme(ours), 2),
             "ratio",
             note,
-            kind="modelled",
+            kind=kind,
             expected=(extreme(lows), extreme(highs)),
         )
         for word, published, extreme in (("least", 3.3, min), ("most", 3.9, max))

@@ -1,20 +1,18 @@
-"""What the rows about a Cortex-M share: the tools that measure, and prices for round 2."""
+"""What the rows about a Cortex-M share: the tools that measure, and the cost model."""
 
-import math
-import re
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import astuple, dataclass
 from functools import cache
 
 from allocator.errors import InputError
 from allocator.program import expected_calls
-from allocator.program.tree import Call
 from dilithium_lab.engine import toolchain
-from dilithium_lab.engine.c.twins import instance
 from dilithium_lab.engine.costs import model as costs
 from dilithium_lab.engine.costs.model import CostModel
 from dilithium_lab.engine.costs.store import KernelCost
 from dilithium_lab.mldsa.scheme import ML_DSA
 from dilithium_lab.planning import OperationPlan
+from dilithium_lab.reproduction.row import Kind
 
 M4, M3 = "cortex-m4", "cortex-m3"
 
@@ -34,19 +32,39 @@ def missing_tools() -> list[str]:
     return reasons
 
 
+def method() -> tuple[str, Kind]:
+    """How whole operations are timed here, and the kind of row that this makes."""
+    return ("modelled", "modelled") if missing_tools() else ("emulated", "measured")
+
+
 def _require_compiler() -> None:
     """The cross-compiler's C library is a package of its own, so try that too."""
+    _build_nothing(toolchain.compiler_version())
+
+
+@cache
+def _build_nothing(compiler: str) -> None:
     toolchain.build({"empty.c": "#include <string.h>\n"})
 
 
 @dataclass(frozen=True)
 class Work:
-    """The modelled means of an operation."""
+    """The means of an operation."""
 
     cycles: float
     permutations: float
     transforms: float
     inverses: float
+
+    @classmethod
+    def of(cls, cycles: float, permutations: float, calls: Sequence[tuple[str, float]]) -> "Work":
+        """`calls` has the names of kernels, each with a number of calls."""
+        counts = (sum(n for name, n in calls if name in kind) for kind in (_FORWARD, _INVERSE))
+        return cls(cycles, permutations, *counts)
+
+    @classmethod
+    def sum(cls, parts: Sequence["Work"], runs: int = 1) -> "Work":
+        return cls(*(sum(each) / runs for each in zip(*map(astuple, parts), strict=True)))
 
 
 def cost_model(target: str) -> CostModel:
@@ -67,38 +85,12 @@ def keccak_cycles(target: str) -> float:
 
 
 def modelled_work(target: str, *plans: OperationPlan) -> Work:
-    """The plans' own expected calls, each at the measured cost of its kernel.
-
-    Round 2 has no C, so there a kernel takes the cost of its instance with the nearest constants.
-    """
-    model = cost_model(target)
-    counts = [pair for plan in plans for pair in expected_calls(plan.program).items()]
-    priced = [(_nearest_cost(model, call), count) for call, count in counts]
-    per_call = model.prices.glue(plans[0].task).call_cycles
-    return Work(
-        cycles=sum((cost.cycles + per_call) * n for cost, n in priced),
-        permutations=sum(each.calls * n for cost, n in priced for each in cost.routines),
-        transforms=sum(n for call, n in counts if call.kernel.name in _FORWARD),
-        inverses=sum(n for call, n in counts if call.kernel.name in _INVERSE),
-    )
-
-
-def _nearest_cost(model: CostModel, call: Call) -> KernelCost:
-    if not call.kernel.twin:
-        # Round 2 alone checks the 40 bytes of its challenge, which is like comparing them.
-        return _nearest(model, "equal", "equal_40_40")
-    chosen = instance(call, model.dialect)
-    return model.prices.kernels.get(chosen.digest) or _nearest(model, call.kernel.name, chosen.name)
-
-
-@cache
-def _nearest(model: CostModel, kernel: str, wanted: str) -> KernelCost:
-    def sizes(name: str) -> list[float]:
-        return [math.log1p(int(n)) for n in re.findall(r"\d+", name.removeprefix(kernel))]
-
-    def distance(cost: KernelCost) -> tuple[float, bool]:
-        apart = math.dist(sizes(cost.name), sizes(wanted))
-        return apart, cost.name.endswith("_public") != wanted.endswith("_public")
-
-    shape = re.compile(rf"{kernel}(_\d+){{{len(sizes(wanted))}}}(_public)?")
-    return min((x for x in model.prices.kernels.values() if shape.fullmatch(x.name)), key=distance)
+    """The plans' own expected calls, each at the measured cost of its kernel."""
+    model, parts = cost_model(target), []
+    for plan in plans:
+        recorded = plan.unit().recorded
+        costs, counts = model.of_calls(recorded), expected_calls(plan.program).items()
+        permutations = sum(each.calls * n for call, n in counts for each in costs[call].routines)
+        cycles = model.estimate(recorded, plan.arena_bytes).cycles
+        parts.append(Work.of(cycles, permutations, [(call.kernel.name, n) for call, n in counts]))
+    return Work.sum(parts)

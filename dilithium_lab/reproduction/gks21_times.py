@@ -1,7 +1,7 @@
 """gks21, tables 3 to 5: how its strategies compare in time, and where the time goes."""
 
 from dilithium_lab.reproduction import speeds
-from dilithium_lab.reproduction.device import M3, M4, keccak_cycles, named_cost
+from dilithium_lab.reproduction.device import M3, M4, keccak_cycles, method, named_cost
 from dilithium_lab.reproduction.papers import GKS21
 from dilithium_lab.reproduction.row import TOLERANCE, Range, Row, about
 from dilithium_lab.reproduction.timings import (
@@ -18,10 +18,7 @@ from dilithium_lab.reproduction.timings import (
 from dilithium_lab.spec.parameters import Parameters
 
 _PAIRS = ((KEYGEN_1, KEYGEN_2), (SIGN_1, SIGN_2), (SIGN_3, SIGN_2))
-_ROUND_2 = (
-    "Theirs is round 2, which we plan but do not export. Ours is the round-2 plan's expected "
-    "calls, each at the measured cost of the nearest kernel of a later round."
-)
+_ROUND_2 = "Both are round 2, under the same strategy."
 
 
 def rows() -> list[Row]:
@@ -45,10 +42,10 @@ def _keccak(p: Parameters) -> Row:
         f"{_each_call(theirs, count, each)} Theirs includes absorbing and squeezing. Ours should "
         f"be no slower, and cannot beat {speeds.KECCAK_FLOOR} cycles a call."
     )
-    quantity = f"M4 time of Keccak in {KEYGEN_2.name} (modelled), {p.name}"
+    quantity = f"M4 time of Keccak in {KEYGEN_2.name} ({method()[0]}), {p.name}"
     ours, expected = round(count * each / 1000), (count * speeds.KECCAK_FLOOR / 1000, theirs)
     return GKS21.row(
-        "tables 3, 5", quantity, theirs, ours, "kcc", note, kind="modelled", expected=expected
+        "tables 3, 5", quantity, theirs, ours, "kcc", note, kind=method()[1], expected=expected
     )
 
 
@@ -65,10 +62,10 @@ def _ratio(core: str, timing: Timing, base: Timing, p: Parameters, note: str) ->
             f"{timing.parts(p)[0]:.0f} and {base.parts(p)[0]:.0f}."
         )
     table, name = ("table 3", "M4") if core == M4 else ("table 4", "M3")
-    quantity = f"{name} time, {timing.name} over {base.name} (modelled), {p.name}"
+    quantity = f"{name} time, {timing.name} over {base.name} ({method()[0]}), {p.name}"
     expected = ratio_range(timing, base, p, core)
     return GKS21.row(
-        table, quantity, published, ours, "ratio", note, kind="modelled", expected=expected
+        table, quantity, published, ours, "ratio", note, kind=method()[1], expected=expected
     )
 
 
@@ -97,10 +94,10 @@ def _profile(timing: Timing, p: Parameters) -> list[Row]:
                 f"of {work.cycles / 1000:.0f}. "
             )
             note += _each_call(theirs, *counted[part]) if part in counted else _other(timing, p)
-        quantity = f"share of {part} in {timing.name} (modelled), {p.name}"
+        quantity = f"share of {part} in {timing.name} ({method()[0]}), {p.name}"
         found.append(
             GKS21.row(
-                "table 5", quantity, share, percent, "%", note, kind="modelled", expected=expected
+                "table 5", quantity, share, percent, "%", note, kind=method()[1], expected=expected
             )
         )
     return found

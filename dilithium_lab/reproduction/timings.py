@@ -1,15 +1,20 @@
-"""gks21's times of whole operations (tables 3 to 5), each with our modelled work for it."""
+"""gks21's times of whole operations (tables 3 to 5), each with our work for it."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from functools import cache
 from itertools import product
+from typing import TYPE_CHECKING
 
-from dilithium_lab.planning import plan
-from dilithium_lab.reproduction.device import M4, Work, modelled_work
+from dilithium_lab.planning import OperationPlan, plan
+from dilithium_lab.reproduction.device import M4, Work, missing_tools, modelled_work
 from dilithium_lab.reproduction.papers import GKS21
 from dilithium_lab.reproduction.row import Range, about
 from dilithium_lab.reproduction.speeds import KECCAK, OTHER_CODE
 from dilithium_lab.spec.parameters import Parameters
+
+if TYPE_CHECKING:
+    from dilithium_lab.reproduction.emulation import Emulator
 
 
 @dataclass(frozen=True)
@@ -36,12 +41,18 @@ class Timing:
         """The shares, in kilocycles."""
         return [self.kilocycles(p) * share / 100 for share in self.shares(p)]
 
-    def ours(self, p: Parameters, core: str = M4) -> Work:
+    def plans(self, p: Parameters) -> list[OperationPlan]:
         """Key generation pays for the expanded key, if signing under that strategy needs one."""
         plans = [plan(p, self.operation, self.strategy, self.options)]
         if self.operation == "keygen" and (expand := plan(p, "sign", self.strategy).expansion):
             plans.append(expand)
-        return modelled_work(core, *plans)
+        return plans
+
+    def ours(self, p: Parameters, core: str = M4) -> Work:
+        """Emulated where the tools are here, and else modelled."""
+        if missing_tools():
+            return modelled_work(core, *self.plans(p))
+        return _emulator(core).work((self.name, p))
 
 
 KEYGEN_1 = Timing(
@@ -95,8 +106,15 @@ VERIFY = Timing(
 TIMINGS = (KEYGEN_1, KEYGEN_2, SIGN_1, SIGN_2, SIGN_3, VERIFY)
 
 
+@cache
+def _emulator(core: str) -> "Emulator":
+    from dilithium_lab.reproduction.emulation import Emulator
+
+    return Emulator(core, {(each.name, p): each.plans(p) for each in TIMINGS for p in GKS21.sets})
+
+
 def slowdowns(timing: Timing, core: str = M4) -> list[float]:
-    """Our modelled time over that of strategy 2, for each set."""
+    """Our time over that of strategy 2, for each set."""
     return [timing.ours(p, core).cycles / SIGN_2.ours(p, core).cycles for p in GKS21.sets]
 
 
@@ -115,8 +133,12 @@ def ratio_range(timing: Timing, base: Timing, p: Parameters, core: str = M4) -> 
 
 
 def streamed_note(core: str = M4) -> str:
-    once = slowdowns(replace(SIGN_3, options={"rows": "all"}), core)
+    def cycles(timing: Timing, p: Parameters) -> float:
+        return modelled_work(core, *timing.plans(p)).cycles
+
+    all_rows = replace(SIGN_3, options={"rows": "all"})
+    once = [cycles(all_rows, p) / cycles(SIGN_2, p) for p in GKS21.sets]
     return (
         "Round 2. By its profile, gks21's strategy 3 makes y again for each row of A, as ours "
-        f"does. With rows=all, the three sets' ratios are {' / '.join(f'{r:.2f}' for r in once)}."
+        f"does. With rows=all, the modelled ratios are {' / '.join(f'{r:.2f}' for r in once)}."
     )

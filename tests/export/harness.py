@@ -13,6 +13,7 @@ from dilithium_lab.vectors.cases import sign_case
 OK, INVALID, BAD_ARGUMENT, BAD_KEY, TOO_MANY_ATTEMPTS = 0, -1, -2, -3, -4
 ML_DSA = ("ML-DSA-44", "ML-DSA-65", "ML-DSA-87")
 ROUND_31 = ("Dilithium2", "Dilithium3", "Dilithium5")
+EARLY_ROUNDS = ("Dilithium2-r2", "Dilithium3-r2", "Dilithium4-r2", "Dilithium3-r3.0")
 CORES = ("cortex-m4", "cortex-m3", "cortex-m0plus")
 PAINT = b"\xa5"
 _MU_STATE_BYTES = 204

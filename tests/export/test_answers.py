@@ -7,6 +7,7 @@ from functools import cache
 import pytest
 from export.harness import (
     CORES,
+    EARLY_ROUNDS,
     INVALID,
     ML_DSA,
     OK,
@@ -90,9 +91,10 @@ def test_mu_in_pieces_signs_as_the_whole_message_does(name):
 
 
 @pytest.mark.parametrize("count", [3, pytest.param(100, marks=slow)])
-@pytest.mark.parametrize("name", ROUND_31)
-def test_the_published_known_answers_of_round_31(name, count):
-    path = shared(f"conformance/kat/round3.1/PQCsignKAT_{name}.rsp.gz")
+@pytest.mark.parametrize("name", [*ROUND_31, *EARLY_ROUNDS[:3]])
+def test_the_published_known_answers_of_rounds_2_and_31(name, count):
+    level, early, _ = name.partition("-r2")
+    path = shared(f"conformance/kat/round{'2' if early else '3.1'}/PQCsignKAT_{level}.rsp.gz")
     records = gzip.decompress(path.read_bytes()).decode().strip().split("\n\n")[1:]
     assert len(records) == 100
     c = standard(name)
@@ -105,13 +107,13 @@ def test_the_published_known_answers_of_round_31(name, count):
 
 
 @pytest.mark.parametrize("randomized", [False, True])
-@pytest.mark.parametrize("name", [*ML_DSA, *ROUND_31])
+@pytest.mark.parametrize("name", [*ML_DSA, *ROUND_31, *EARLY_ROUNDS[2:]])
 def test_our_own_known_answers(name, randomized):
     assert wrong_cases(standard(name), kat_cases(name, 2, randomized=randomized)) == []
 
 
 @slow
-@pytest.mark.parametrize("name", [*ML_DSA, *ROUND_31])
+@pytest.mark.parametrize("name", [*ML_DSA, *ROUND_31, *EARLY_ROUNDS])
 def test_every_edge_case(name):
     cases = edge_cases(name) if name in ML_DSA else edge_cases(name, search=0)
     assert wrong_cases(standard(name), cases) == []

@@ -240,8 +240,6 @@ def test_the_readmes_example_and_build_line_work(tmp_path):
 @pytest.mark.parametrize(
     ("arguments", "named"),
     [
-        (["Dilithium2-r2"], "Dilithium2-r2"),
-        (["Dilithium3-r3.0"], "Dilithium3-r3.0"),
         (["ML-DSA-44", "--option", "ct=crt"], "crt"),
         (["ML-DSA-44", "--option", "ct=ntt257"], "ntt257"),
         (["ML-DSA-44", "--option", "y=signature"], "--secret-scratch"),

@@ -74,7 +74,6 @@ def test_the_main_job(cli, tmp_path):
         ("ML-DSA-65 sign --option window=32 --option a_cache=2", "window=256"),
         ("ML-DSA-65 sign --ram lots", "4KiB"),
         ("ML-DSA-65 sign --ram 4096 --strategy brs22", "not both"),
-        ("Dilithium2-r2 sign --ram 4096", "round 3.1"),
     ],
 )
 def test_bad_input_gets_one_line_with_the_way_out(cli, arguments, hint):
