@@ -72,6 +72,12 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return 1
     except OSError as error:
         return _fail(_describe(error), 2)
+    except Exception as error:
+        from dilithium_lab.engine.loading import describe_failure
+
+        if not (in_users_scheme := describe_failure(error)):
+            raise
+        return _fail(in_users_scheme, 2)
     return status if isinstance(status, int) else 0
 
 

@@ -13,6 +13,7 @@ from dilithium_lab.engine.scheme import Scheme
 
 _MODULES = ("__init__.py", "scheme.py")
 _loaded: dict[str, Scheme] = {}
+_folders: set[Path] = set()
 
 
 def load_scheme(where: Scheme | str | os.PathLike[str]) -> Scheme:
@@ -33,6 +34,7 @@ def load_scheme(where: Scheme | str | os.PathLike[str]) -> Scheme:
             "or a folder whose __init__.py or scheme.py does"
         )
     folder = files[0].parent
+    _folders.add(folder)
     state = [(each, each.stat().st_mtime_ns) for each in sorted(folder.glob("*.[pc]*"))]
     package = f"_scheme_{hashlib.sha256(repr((path, state)).encode()).hexdigest()[:12]}"
     if package not in _loaded:
@@ -61,16 +63,16 @@ def _import(package: str, file: Path) -> ModuleType:
             del sys.modules[each]
         if isinstance(error, InputError):
             raise
-        raise InputError(describe_failure(error, file.parent) or str(error)) from error
+        raise InputError(describe_failure(error) or str(error)) from error
     return module
 
 
-def describe_failure(error: Exception, folder: Path) -> str | None:
-    """One line for an exception that the user's code raised, or None if it raised none."""
+def describe_failure(error: BaseException) -> str | None:
+    """One line for an exception from the code of a loaded scheme, or None for any other."""
     lines = [(frame.filename, frame.lineno) for frame in traceback.extract_tb(error.__traceback__)]
     if isinstance(error, SyntaxError) and error.filename:
         lines.append((error.filename, error.lineno))
-    own = [(Path(file), line) for file, line in lines if Path(file).parent == folder]
+    own = [(Path(file), line) for file, line in lines if Path(file).parent in _folders]
     if not own:
         return None
     message = error.msg if isinstance(error, SyntaxError) else " ".join(str(error).split())

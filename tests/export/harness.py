@@ -181,11 +181,12 @@ def caller_for(export, flags=None):
 
 
 @cache
-def _standard_build(target):
-    export = lab.export([*ML_DSA, *ROUND_31], target=target)
+def _standard_build(sets, target):
+    export = lab.export(sets, target=target)
     return caller_for(export), export
 
 
 def standard(name, target="portable"):
-    """The default strategy, from one build of all six sets: under the sanitizers, or emulated."""
-    return Exported(*_standard_build(target), name)
+    """The default strategy, from one build of several sets: under the sanitizers, or emulated."""
+    sets = EARLY_ROUNDS if name in EARLY_ROUNDS else (*ML_DSA, *ROUND_31)
+    return Exported(*_standard_build(sets, target), name)

@@ -128,7 +128,7 @@ def test_emulated_figures_stand_in_for_modelled_ones_and_agree(everything, capsy
     assert not result.unexplained and not capsys.readouterr().err
     modelled = {row.quantity: row.ours for row in everything.rows}
     emulated = [row for row in result.rows if "(emulated)" in row.quantity]
-    assert len(emulated) == 27 and {row.kind for row in emulated} == {"measured"}
+    assert len(emulated) > 80 and {row.kind for row in emulated} == {"measured"}
     for row in emulated:
         model = modelled[row.quantity.replace("emulated", "modelled")]
         assert row.ours == pytest.approx(model, rel=0.15), row.quantity

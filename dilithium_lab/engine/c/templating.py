@@ -17,7 +17,6 @@ if TYPE_CHECKING:
 _STATEMENT = "//%"
 # Each line of a template starts with its number between two characters that C has no use for.
 _NUMBER = re.compile("\x02(\\d+)\x03")
-_LOOKED_AHEAD = 12
 
 
 def fill(text: str, start: Source, values: Mapping[str, Any]) -> tuple[str, tuple[Source, ...]]:
@@ -34,13 +33,14 @@ def fill(text: str, start: Source, values: Mapping[str, Any]) -> tuple[str, tupl
 
 
 def source_of(text: str, call: Source) -> Source:
-    """Where a string starts, which was written in the call at `call`."""
+    """Where a string starts: the nearest place to the call at `call` that has its first line."""
     lines = text.split("\n")
     skipped, first = next(((n, s.strip()) for n, s in enumerate(lines) if s.strip()), (0, ""))
-    for number in range(call.line, call.line + _LOOKED_AHEAD):
-        if first in linecache.getline(call.file, number):
-            return Source(call.file, number - skipped)
-    return call
+    if not first:
+        return call
+    found = [n for n, line in enumerate(linecache.getlines(call.file), 1) if first in line]
+    nearest = min(found, key=lambda n: (n < call.line, abs(n - call.line)), default=None)
+    return Source(call.file, nearest - skipped) if nearest else call
 
 
 def rows(values: Iterable[object]) -> str:
