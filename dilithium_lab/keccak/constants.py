@@ -8,9 +8,23 @@ def round_constants() -> list[int]:
         constant = 0
         for j in range(7):
             constant |= (register & 1) << (2**j - 1)
-            register = (register << 1) ^ (0x171 if register & 0x80 else 0)
+            register = next_register(register)
         constants.append(constant)
     return constants
+
+
+def next_register(register: int) -> int:
+    """One step of the register that gives their bits."""
+    return (register << 1) ^ (0x171 if register & 0x80 else 0)
+
+
+def moves() -> list[tuple[int, int, int]]:
+    """(from, to, rotation) for each lane that ρ and π move, along π's cycle from lane 1."""
+    return [
+        (x + 5 * y, y + 5 * ((2 * x + 3 * y) % 5), offset)
+        for (x, y), offset in rho_offsets().items()
+        if offset
+    ]
 
 
 def rho_offsets() -> dict[tuple[int, int], int]:

@@ -10,7 +10,7 @@ from allocator.program import Bytes, Constant, Reads, Returns, Scratch, Updates,
 from dilithium_lab.engine.c.formats import Device, Struct
 from dilithium_lab.engine.c.library import Library
 from dilithium_lab.engine.targets import Target
-from dilithium_lab.keccak.constants import rho_offsets, round_constants
+from dilithium_lab.keccak.constants import moves, round_constants
 
 _STATE_BYTES = 200
 _SHAKE128_RATE, _SHAKE256_RATE = 168, 136
@@ -25,17 +25,13 @@ def _listing(target: Target) -> str:
     return thumb2.generate(target) if target.thumb2 else thumb1.generate(target)
 
 
-_PERMUTATION = Library(
+PERMUTATION = Library(
     Path(__file__).with_name("permutation.c"),
     listing=_listing,
     round_constants=[f"0x{constant:016x}u" for constant in round_constants()],
-    moves=[
-        (x + 5 * y, y + 5 * ((2 * x + 3 * y) % 5), offset)
-        for (x, y), offset in rho_offsets().items()
-        if offset
-    ],
+    moves=moves(),
 )
-KECCAK = Library.beside(__file__, _PERMUTATION)
+KECCAK = Library.beside(__file__, PERMUTATION)
 """For C that hashes: `$shake_init`, `$shake_absorb`, `$shake_finish`, `$shake_squeeze` and more."""
 
 

@@ -1,12 +1,9 @@
 """The options that trade time for flash, and change only the C. docs/flash.md describes them."""
 
-from dilithium_lab.engine.options import Option
+from dilithium_lab.keccak.forms import KECCAK_FORMS
+from dilithium_lab.kernels.small import KERNEL_FORMS
 
-FORMS = (
-    Option("keccak", ("unrolled", "round", "loops"), form=True),
-    Option("ntt", ("unrolled", "table", "products"), form=True),
-    Option("kernels", ("unrolled", "loops", "runtime"), form=True),
-)
+FORMS = (*KECCAK_FORMS, *KERNEL_FORMS)
 
 # Each combination has its own kernels to measure, so a search weighs only these.
 LADDER = tuple(

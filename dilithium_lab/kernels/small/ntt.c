@@ -1,0 +1,110 @@
+/* The NTT and its inverse, one butterfly at a time, with Montgomery products. */
+
+//= multiply
+/* lab_mont_mul, as one function for all that need it. */
+$NOINLINE int32_t $multiply(int32_t a, int32_t b)
+{
+    return $mont_mul(a, b);
+}
+
+//= twiddles
+//% if forms.ntt == "table"
+/* zetas[m] of FIPS 204, times 2^32. */
+static const int32_t $twiddles[256] = {
+${twiddles(range(256)) | rows}
+};
+//% else
+/* zetas[m] of FIPS 204, times 2^32: for each m below 16, then for each multiple of 16. */
+static const int32_t $twiddles[32] = {
+${twiddles(range(16), range(0, 256, 16)) | rows}
+};
+//% endif
+
+//= twiddle
+//% if forms.ntt == "table"
+$INLINE int32_t $twiddle(unsigned m)
+{
+    return $twiddles[m];
+}
+//% else
+/* The exponent of zetas[m] is m with its bits reversed, and so the sum of those of m's halves. */
+$NOINLINE int32_t $twiddle(unsigned m)
+{
+    return $multiply($twiddles[m % 16], $twiddles[16 + m / 16]);
+}
+//% endif
+
+//= butterfly_product
+/* With a long multiply, a product is hardly longer than a call. */
+$INLINE int32_t $butterfly_product(int32_t a, int32_t twiddle)
+{
+    return ${"$mont_mul" if long_multiply else "$multiply"}(a, twiddle);
+}
+
+//= ntt_layers
+/* The layers that remain for one block. Blocks are numbered as a heap: the whole is node 1, and
+   node m splits into nodes 2m and 2m + 1. Each layer adds less than 0.6 q to a coefficient. */
+$NOINLINE void $ntt_layers($i32 *f, unsigned count, unsigned node)
+{
+    for (unsigned half = count / 2; half; half /= 2, node *= 2) {
+        $i32 *p = f;
+        for (unsigned m = node; p != f + count; m++, p += half) {
+            const int32_t twiddle = $twiddle(m);
+            const $i32 *end = p + half;
+            do {
+                const int32_t t = $butterfly_product(p[half], twiddle), a = *p;
+                p[half] = a - t;
+                *p++ = a + t;
+            } while (p != end);
+        }
+    }
+}
+
+//= inverse_in_loops
+/* FIPS 204, Algorithm 42, times 2^32, in place. Inputs are at most 16 q in size, and results lie
+   in [0, q). */
+$SHARED void $inverse_in_loops(void *f, unsigned bits)
+{
+    unsigned m = 256;
+    for (unsigned half = 1; half < 256; half *= 2) {
+        for (unsigned i = 0; i < 256; i += half) {
+            const int32_t twiddle = $twiddle(--m);
+            do {
+                const int32_t a = $entry(f, i, bits), b = $entry(f, i + half, bits);
+                $set_residue(f, i, bits, a + b);
+                $set_residue(f, i + half, bits, $multiply(b - a, twiddle));
+            } while (++i & (half - 1));
+        }
+    }
+    for (unsigned i = 0; i < 256; i++)
+        $set_residue(f, i, bits, $multiply($entry(f, i, bits), ${inverse_scale}));
+}
+
+//= inverse_ntt_32
+$NOINLINE void $inverse_ntt_32(void *f)
+{
+    $inverse_in_loops(f, 32);
+}
+
+//= inverse_ntt_24
+$NOINLINE void $inverse_ntt_24(void *f)
+{
+    $inverse_in_loops(f, 24);
+}
+
+//= inverse_ntt_23
+$NOINLINE void $inverse_ntt_23(void *f)
+{
+    $inverse_in_loops(f, 23);
+}
+
+//= kernel inverse_ntt
+{
+    $inverse_in_loops(result, ${f.bits});
+}
+
+//= kernel inverse_ntt_wide
+/* Widening would save time, but take more code. */
+{
+    $inverse_in_loops(result, ${f.bits});
+}
