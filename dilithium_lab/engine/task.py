@@ -123,7 +123,8 @@ class Task:
         """Execute a program in Python with no sharing of memory, which needs no plan."""
         problem, offsets, size = lifetimes(program), {}, 0
         for buffer in problem.buffers:
-            offsets[buffer.id], size = size, size + buffer.size
+            offsets[buffer.id] = size + -size % buffer.alignment
+            size = offsets[buffer.id] + buffer.size
         inputs = self.inputs(options, program, sample)
         return Run(program, problem, Placement(offsets, size, 0, ""), inputs, observe).finish()
 
