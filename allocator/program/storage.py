@@ -50,7 +50,7 @@ class Bytes(Format):
     """A byte string."""
 
     def __init__(self, size: int) -> None:
-        super().__init__(f"{size} bytes", size, constants=(size,))
+        super().__init__(f"{size} byte{'s' * (size != 1)}", size, constants=(size,))
 
     def encode(self, value: bytes) -> bytes:
         return bytes(value)

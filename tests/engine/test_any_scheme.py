@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+from support import need
+
 import dilithium_lab as lab
 from allocator.program import Bytes, Words, assign, caller_input, caller_output
 from dilithium_lab.engine import Operation, Scheme, copy
@@ -32,3 +34,12 @@ RELAY = Scheme("Relay", [Size("small")], [Operation("relay", relay, samples)])
 def test_words_may_follow_a_variable_of_an_odd_size():
     cases = lab.plan("small", "relay", scheme=RELAY).task.cases
     assert cases[0].outputs == {"flag_out": b"\1", "out": bytes(range(1, 9))}
+
+
+def test_reports_speak_of_the_schemes_own_operations(tmp_path):
+    need("arm-none-eabi-gcc", modules=["unicorn"])
+    lab.export("small", tmp_path, scheme=RELAY)
+    report = str(lab.measure(tmp_path, scheme=RELAY))
+    assert "small relay: the mean of 2" in report
+    assert "sign" not in report
+    assert "1 bytes" not in str(lab.plan("small", "relay", scheme=RELAY))

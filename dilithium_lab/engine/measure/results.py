@@ -82,7 +82,7 @@ class Measurement:
     operations: tuple[OperationCost, ...]
 
     def operation(self, name: str, set: str | None = None) -> OperationCost:
-        """The costs of `keygen`, `sign` or `verify`; name the set if the image has several."""
+        """The costs of one operation; name the set if the image has several."""
         sets = dict.fromkeys(each.set for each in self.operations)
         if set is None and len(sets) > 1:
             raise InputError(f"name a set too; choose from {', '.join(sets)}")
@@ -133,13 +133,13 @@ class Measurement:
             f"Flash: {self.flash_bytes:,} B ({self.flash_without_keccak_bytes:,} B without Keccak)",
             f"Compiler: {self.compiler} {flags}",
             *(
-                f"{each.set} sign: the mean of {each.runs}; "
+                f"{each.set} {each.operation}: the mean of {each.runs}; "
                 f"the slowest took {each.max_instructions:,} instructions"
                 for each in self.operations
                 if each.runs > 1
             ),
             "Flash and static (.data + .bss) are those of the whole image.",
-            "The caller's keys, message and signature are not counted in RAM.",
+            "The caller's buffers, such as keys, are not counted in RAM.",
             "Every result matches the spec.",
         ]
 
