@@ -22,6 +22,7 @@ from allocator.program.language import (
     loop,
     named,
     otherwise,
+    place_in_batch,
     record,
     require,
     retry,
@@ -29,7 +30,7 @@ from allocator.program.language import (
 )
 from allocator.program.lifetimes import lifetimes
 from allocator.program.memory import ArenaError
-from allocator.program.recorder import Ref, assign, format_of, view
+from allocator.program.recorder import Ref, assign, borrow, format_of, view
 from allocator.program.run import Run, run
 from allocator.program.source import ScheduleError
 from allocator.program.storage import Array, Bytes, Format, Opaque, Record, Words
@@ -59,6 +60,7 @@ __all__ = [
     "Words",
     "Writes",
     "assign",
+    "borrow",
     "caller_input",
     "caller_output",
     "declare",
@@ -69,6 +71,7 @@ __all__ = [
     "loop",
     "named",
     "otherwise",
+    "place_in_batch",
     "record",
     "require",
     "retry",

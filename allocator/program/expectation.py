@@ -1,20 +1,54 @@
 """How often each call runs, on average: from the tree and its checks' chances, with no run."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from allocator.program.index import Below, Counter
+from allocator.program.index import Affine, Below, Counter
 from allocator.program.tree import Call, Loop, Node, Program, When
 
 
-def expected_calls(program: Program, *, first_try: bool = False) -> dict[Call, float]:
+def expected_calls(
+    program: Program, *, first_try: bool = False, quantile: float | None = None
+) -> dict[Call, float]:
     """The mean number of times that each call's kernel runs, taking checks as independent.
 
-    With `first_try`, the numbers for a run in which every check passes.
+    With `first_try`, the numbers for a run in which every check passes. With a `quantile` such as
+    0.99, the means for a run that takes as many attempts as suffice for that share of runs.
     """
     counter = _Counting(first_try)
     counter.visit(program.body, 1.0, ())
+    for node in program.body:
+        if quantile and not first_try and isinstance(node, Loop) and node.retry:
+            counter.counts |= _calls_at_quantile(node, quantile)
+    return counter.counts
+
+
+def _calls_at_quantile(retry: Loop, quantile: float) -> dict[Call, float]:
+    """Each rejected attempt is counted at its own place in its batch, and so is the last one."""
+    chance, size = pass_chance(retry.body), retry.place.stop if retry.place else 1
+    if chance == 1:
+        return {}
+    needed = math.log1p(-quantile) / math.log1p(-chance) if chance else math.inf
+    rejections = math.ceil(min(needed, retry.counter.stop)) - 1
+    counts: defaultdict[Call, float] = defaultdict(float)
+    for place in range(size):
+        mean, passed = (_attempt(retry, place, 1 - chance, lucky) for lucky in (False, True))
+        for call, n in mean.items():
+            rejected = (n - chance * passed[call]) / (1 - chance)
+            counts[call] += rejected * len(range(place, rejections, size))
+            counts[call] += passed[call] * (rejections % size == place)
+    return counts
+
+
+def _attempt(retry: Loop, place: int, again: float, passes: bool) -> dict[Call, float]:
+    """The calls of one attempt at a given place: of any, or of one that `passes`."""
+    counter = _Counting(passes)
+    counter.again[retry.counter] = again
+    if retry.place:
+        counter.fixed[retry.place] = place
+    counter.visit(retry.body, 1.0, ())
     return counter.counts
 
 
@@ -33,7 +67,9 @@ class _Counting:
     def __init__(self, first_try: bool) -> None:
         self.first_try = first_try
         self.counts: dict[Call, float] = {}
-        self._again: dict[Counter, float] = {}
+        self.fixed: dict[Counter, int] = {}
+        """Counters that are taken to have one value."""
+        self.again: dict[Counter, float] = {}
         """For each loop, outermost first, the chance that a turn leads to another."""
 
     def visit(
@@ -57,7 +93,10 @@ class _Counting:
         chance = 1.0 if self.first_try else pass_chance(node.body)
         turns = node.counter.stop - node.counter.start
         again = 1 - chance if node.retry else chance
-        self._again[node.counter] = again
+        self.again[node.counter] = again
+        if node.place:
+            # Each place is reached `again` times as often as the one before it, as a turn is.
+            self.again[node.place] = again
         self.visit(node.body, weight * _mean_turns(again, turns), conditions)
         return weight if node.retry else weight * chance**turns
 
@@ -72,15 +111,22 @@ class _Counting:
             below.index - below.limit if wanted else below.limit - 1 - below.index
             for below, wanted in conditions
         ]
+        sums = [self._with_fixed(each) for each in sums] if self.fixed else sums
         if any(not each.terms and each.constant >= 0 for each in sums):
             return 0.0
         terms = [dict(each.terms) for each in sums]
         shares = {tuple(each.constant for each in sums): 1.0}
-        for counter, again in self._again.items():
+        for counter, again in self.again.items():
             factors = [each.pop(counter, 0) for each in terms]
             if any(factors):
                 shares = _add_counter(shares, counter, again, factors, [not t for t in terms])
         return sum(shares.values())
+
+    def _with_fixed(self, index: Affine) -> Affine:
+        known = sum(self.fixed.get(counter, 0) * factor for counter, factor in index.terms)
+        return Affine(
+            index.constant + known, tuple(t for t in index.terms if t[0] not in self.fixed)
+        )
 
 
 _Sums = tuple[int, ...]

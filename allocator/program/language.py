@@ -21,6 +21,7 @@ from allocator.program.tree import (
 )
 
 _COUNTERS = "ijnmabcdefgh"
+_PLACE = "place"
 
 
 class Names:
@@ -91,6 +92,23 @@ def retry(limit: int, *, name: str = "attempt") -> AbstractContextManager[Affine
     if limit < 1 or any(loop.retry for loop in _open_loops()):
         raise ScheduleError("a retry loop needs at least one attempt, and cannot lie in another")
     return _loop(0, limit, name, retry=True)
+
+
+def place_in_batch(size: int) -> Affine:
+    """Inside `retry`, the attempt's number modulo `size`. It serves as any counter does.
+
+    Under `when(place < 1)`, the first attempt of each batch can do work for all of them, and leave
+    it in a variable that was declared before the loop.
+    """
+    node = next((loop for loop in _open_loops() if loop.retry), None)
+    if not node or not isinstance(size, int) or size < 1:
+        raise ScheduleError("place_in_batch() belongs in a retry loop, and takes a size from 1 up")
+    if node.place and node.place.stop != size:
+        raise ScheduleError(f"this retry loop already has batches of {node.place.stop}")
+    if size == 1:
+        return Affine()
+    node.place = node.place or Counter(_PLACE, 0, size)
+    return Affine(0, ((node.place, 1),))
 
 
 @contextmanager
@@ -170,7 +188,7 @@ def _open_loops() -> list[Loop]:
 
 @contextmanager
 def _loop(start: int, stop: int, name: str, *, retry: bool) -> Iterator[Affine]:
-    taken = {loop.counter.name for loop in _open_loops()}
+    taken = {_PLACE, *(loop.counter.name for loop in _open_loops())}
     if not name or name in taken:
         name = next(free for free in _COUNTERS if free not in taken)
     node = Loop(Counter(name, start, stop), retry)
@@ -180,6 +198,8 @@ def _loop(start: int, stop: int, name: str, *, retry: bool) -> Iterator[Affine]:
     yield Affine(0, ((node.counter, 1),))
     active.open.pop()
     node.counter.open = False
+    if node.place:
+        node.place.open = False
 
 
 @contextmanager

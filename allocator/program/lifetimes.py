@@ -78,6 +78,9 @@ def _line_text(program: Program, line: Line) -> str:
         return f"reserve {program.label(node.variable.name)}"
     if isinstance(node, Loop):
         counter, name = node.counter, program.label(node.counter.name)
+        if node.place:
+            place = f"{program.label(node.place.name)} = {name} mod {node.place.stop}"
+            return f"reject: for {name} = 0, 1, …; {place}"
         if node.retry:
             return f"reject: for {name} = 0, 1, …"
         return f"for {name} in {counter.start}..{counter.stop - 1}"

@@ -1,12 +1,13 @@
 """The state of a schedule while it runs, and the handles that it gets for its variables."""
 
 from contextvars import ContextVar
+from dataclasses import replace
 from typing import Any
 
 from allocator.program.index import Affine, RunTime, affine
 from allocator.program.source import ScheduleError
 from allocator.program.storage import Array, Format, Record
-from allocator.program.tree import Call, Loop, Node, Otherwise, Region, Variable, When
+from allocator.program.tree import Call, Loop, Node, Otherwise, Place, Region, Variable, When
 
 ZERO = Affine()
 
@@ -59,7 +60,9 @@ class Ref(RunTime):
             )
         offset = region.offset + index * array.element.size
         path = (*region.path, index) if array.count > 1 else region.path
-        return Ref(Region(region.variable, array.element, offset, path, region.secret))
+        return Ref(
+            Region(region.variable, array.element, offset, path, region.secret, region.boundary)
+        )
 
     def __getattr__(self, field: str) -> "Ref":
         if field.startswith("_"):
@@ -71,7 +74,9 @@ class Ref(RunTime):
         offset = region.offset + record.offsets[field]
         secret = region.secret or field in record.secret
         path = (*region.path, field)
-        return Ref(Region(region.variable, record.fields[field], offset, path, secret))
+        return Ref(
+            Region(region.variable, record.fields[field], offset, path, secret, region.boundary)
+        )
 
     def __setitem__(self, index: Affine | int, result: "Ref") -> None:
         assign(self[index], result)
@@ -126,7 +131,21 @@ def view(ref: Ref, storage: Format) -> Ref:
         raise ScheduleError(f"{storage} does not fit in {region.format}, or is more aligned")
     record = region.format
     secret = region.secret or (isinstance(record, Record) and bool(record.secret))
-    return Ref(Region(region.variable, storage, region.offset, region.path, secret))
+    return Ref(replace(region, format=storage, secret=secret))
+
+
+def borrow(output: Ref, storage: Format) -> Ref:
+    """A caller's output as secret working memory, until the result is written over it.
+
+    The caller need not align the buffer, so on a device the memory starts at the first address
+    that suits `storage`. Up to `storage.alignment - 1` bytes are lost to that.
+    """
+    region = region_of(output)
+    if region.variable.place is not Place.OUTPUT or not region.whole:
+        raise ScheduleError("borrow() takes the whole of a caller's output")
+    if storage.size + storage.alignment - 1 > region.format.size:
+        raise ScheduleError(f"{storage} does not fit in {region.format} at every address")
+    return Ref(Region(region.variable, storage, ZERO, secret=True, boundary=storage.alignment))
 
 
 def assign(destination: Ref, result: Ref) -> None:

@@ -171,6 +171,8 @@ class Run:
             self._counters[node.counter] = value
             if node.retry:
                 self._attempt = value
+            if node.place:
+                self._counters[node.place] = value % node.place.stop
             self._enter(node)
             failure = yield from self._block(node.body)
             if node.retry and failure:
@@ -179,6 +181,8 @@ class Run:
             elif node.retry or failure:
                 break
         del self._counters[node.counter]
+        if node.place:
+            del self._counters[node.place]
         if node.retry:
             self._attempt = None
         return failure

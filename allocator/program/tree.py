@@ -43,6 +43,8 @@ class Region:
     path: tuple[str | Affine, ...] = ()
     secret: bool = False
     """Whether it lies in a field that was declared secret."""
+    boundary: int = 1
+    """The offset counts from the variable's first address that is a multiple of this."""
 
     @property
     def whole(self) -> bool:
@@ -76,6 +78,8 @@ class Loop:
     retry: bool = False
     """A retry loop ends when its body does; a check that fails inside it starts it again."""
     body: list["Node"] = field(default_factory=list)
+    place: Counter | None = None
+    """In a retry loop, an attempt's place in its batch: its number modulo `place.stop`."""
 
 
 @dataclass(eq=False, slots=True)

@@ -62,6 +62,8 @@ def _counters(program: Program) -> dict[str, str]:
             if counter.start < 0 or counter.stop > 0xFFFF:
                 counters[name] = "int32_t"
             counters.setdefault(name, "uint16_t")
+            if node.place:
+                counters.setdefault(member(node.place.name), "uint16_t")
         elif isinstance(node, Call) and node.elements > 1:
             wide = node.elements > 0xFFFF
             counters[_EACH] = "int32_t" if wide else counters.get(_EACH, "uint16_t")
@@ -135,7 +137,12 @@ class _Emitter:
         self.retries += 1
         name, limit = member(node.counter.name), node.counter.stop
         reject = "reject" if self.retries == 1 else f"reject_{self.retries}"
-        yield f"for ({name} = 0;; {name}++) {{"
+        start, step = f"{name} = 0", f"{name}++"
+        if node.place:  # Counted, since % would call a library on a core that cannot divide.
+            place, last = member(node.place.name), node.place.stop - 1
+            start += f", {place} = 0"
+            step += f", {place} = (uint16_t)({place} == {last} ? 0 : {place} + 1)"
+        yield f"for ({start};; {step}) {{"
         yield f"{INDENT}if ({name} == {MAX_ATTEMPTS if limit == self.attempts else limit})"
         yield f"{INDENT * 2}return LAB_TOO_MANY_ATTEMPTS;"
         yield from self._nested(node.body, reject)
@@ -178,6 +185,8 @@ class _Emitter:
             return f"&call->{member(variable)}"
         if variable.place is not Place.ARENA:
             base = f"call->{member(variable)}"
+            if value.boundary > 1:
+                steps.insert(0, f"(0 - (uintptr_t){base}) % {value.boundary}u")
         elif not variable.format.size:
             return "NULL"
         elif steps:

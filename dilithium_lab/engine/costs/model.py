@@ -9,8 +9,7 @@ from numbers import Real
 
 from allocator.errors import InputError
 from allocator.program import Program, expected_calls
-from allocator.program.expectation import pass_chance
-from allocator.program.tree import Call, Loop, Place
+from allocator.program.tree import Call, Place
 from dilithium_lab.engine import targets
 from dilithium_lab.engine.c.library import Forms
 from dilithium_lab.engine.c.twins import instance, is_ours
@@ -137,7 +136,7 @@ class CostModel:
         counts = expected_calls(program)
         entry = self.entry_instructions(task, arena_bytes)
         mean = self.instructions(task, costs, counts) + entry
-        lucky = self.instructions(task, costs, expected_calls(program, first_try=True)) + entry
+        slow = self.instructions(task, costs, expected_calls(program, quantile=0.99)) + entry
         per_call = self.prices.glue(task).call_cycles
         cycles = math.fsum(n * (costs[call].cycles + per_call) for call, n in counts.items())
         stack = self.stack_bytes(recorded, costs)
@@ -148,7 +147,7 @@ class CostModel:
             flash_bytes=self.flash_bytes(task, program, costs),
             instructions=round(mean),
             cycles=round(cycles + entry),
-            instructions_p99=round(lucky + (mean - lucky) * _tail_factor(program, 0.99)),
+            instructions_p99=round(slow),
         )
 
     def estimate_if_known(self, unit: Unit, *, progress: bool = False) -> Estimate | None:
@@ -263,13 +262,3 @@ def _matches(pattern: str, name: str) -> bool:
 
 def _kernel_of(instance_name: str) -> str:
     return instance_name.removesuffix("_public").rstrip("0123456789_")
-
-
-def _tail_factor(program: Program, quantile: float) -> float:
-    """The rejections at that quantile, over their mean."""
-    retries = (node for node in program.body if isinstance(node, Loop) and node.retry)
-    chance = next((pass_chance(node.body) for node in retries), 1.0)
-    if chance == 1:
-        return 0.0
-    rejections = math.ceil(math.log(1 - quantile) / math.log(1 - chance)) - 1
-    return rejections * chance / (1 - chance)
