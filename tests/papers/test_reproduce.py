@@ -130,7 +130,7 @@ def test_emulated_figures_stand_in_for_modelled_ones_and_agree(everything, capsy
     emulated = [row for row in result.rows if "(emulated)" in row.quantity]
     assert len(emulated) > 80 and {row.kind for row in emulated} == {"measured"}
     for row in emulated:
-        model = modelled[row.quantity.replace("emulated", "modelled")]
+        model = modelled.get(row.quantity) or modelled[row.quantity.replace("emulated", "modelled")]
         assert row.ours == pytest.approx(model, rel=0.15), row.quantity
         assert "RAM" not in row.quantity or row.ours <= row.published
     (flash,) = rows_of(result, "brs22", "flash")
@@ -156,7 +156,8 @@ def test_without_the_tools_it_models_and_gives_the_install_line(cli, monkeypatch
 def test_our_round_2_plans_make_as_many_ntts_as_gks21s_profile_shows(timing):
     for p in GKS21.sets:
         theirs = timing.parts(p)[1] * 1000 / 8540
-        assert timing.ours(p).transforms == pytest.approx(theirs, rel=0.12)
+        ours = device.modelled_work("cortex-m4", *timing.plans(p)).transforms
+        assert ours == pytest.approx(theirs, rel=0.12)
 
 
 def test_modelled_work_is_the_cost_models_where_every_kernel_was_measured():
