@@ -6,106 +6,90 @@ static const uint64_t $round_constants[24] = {
 ${round_constants | rows}
 };
 
-//= lane
-/* The state is only 4-byte aligned, and its lanes are little-endian on any host. */
-$INLINE uint64_t $lane(const uint8_t *state, unsigned i)
+//= swap_to_host
+/* The state's bytes are little-endian, and the rounds work on words in the host's order. Lane i is
+   words 2 i and 2 i + 1, since the state is only 4-byte aligned and most small cores have 32 bits. */
+$INLINE void $swap_to_host($u32 *state)
 {
-    return $load32(state + 8 * i) | (uint64_t)$load32(state + 8 * i + 4) << 32;
+    for (unsigned i = 0; !$is_little_endian() && i < 50; i++)
+        state[i] = $load32((const uint8_t *)(state + i));
 }
 
-//= set_lane
-$INLINE void $set_lane(uint8_t *state, unsigned i, uint64_t lane)
+//= theta_effect
+/* What theta adds to each column, from the parities of its two neighbours. */
+$INLINE void $theta_effect(const $u32 *a, uint32_t *d)
 {
-    $store32(state + 8 * i, (uint32_t)lane);
-    $store32(state + 8 * i + 4, (uint32_t)(lane >> 32));
-}
-
-//= host_lane
-/* During the permutation, lanes are in the host's byte order. */
-$INLINE uint64_t $host_lane(const uint8_t *state, unsigned i)
-{
-    uint64_t lane;
-    memcpy(&lane, state + 8 * i, 8);
-    return lane;
-}
-
-//= set_host_lane
-$INLINE void $set_host_lane(uint8_t *state, unsigned i, uint64_t lane)
-{
-    memcpy(state + 8 * i, &lane, 8);
-}
-
-//= rotate
-$INLINE uint64_t $rotate(uint64_t lane, unsigned n)
-{
-    return lane << n | lane >> (-n & 63);
-}
-
-//= parity
-$INLINE uint64_t $parity(const uint8_t *a, unsigned x)
-{
-    uint64_t parity = $host_lane(a, x) ^ $host_lane(a, x + 5) ^ $host_lane(a, x + 10) ^
-                      $host_lane(a, x + 15) ^ $host_lane(a, x + 20);
+    uint32_t c[10];
+//% for i in range(10)
+    c[${i}] = a[${i}] ^ a[${i + 10}] ^ a[${i + 20}] ^ a[${i + 30}] ^ a[${i + 40}];
     $FENCE();
-    return parity;
+//% endfor
+//% for x in range(5)
+//% set left, right = 2 * ((x + 4) % 5), 2 * ((x + 1) % 5)
+    d[${2 * x}] = c[${left}] ^ (c[${right}] << 1 | c[${right + 1}] >> 31);
+    d[${2 * x + 1}] = c[${left + 1}] ^ (c[${right + 1}] << 1 | c[${right}] >> 31);
+//% endfor
+}
+
+//= rho_pi
+/* Adds theta's effect to a lane, and rotates it into another. No rotation is by 0 or 32. */
+$INLINE void $rho_pi($u32 *to, const $u32 *from, const uint32_t *d, unsigned rotation)
+{
+    const unsigned n = rotation % 32, swapped = rotation / 32;
+    uint32_t low = from[0] ^ d[0], high = from[1] ^ d[1];
+    to[swapped] = low << n | high >> (32 - n);
+    to[1 - swapped] = high << n | low >> (32 - n);
+    $FENCE();
 }
 
 //= chi
-$INLINE void $chi(uint8_t *row)
+/* One half of each lane in a row. */
+$INLINE void $chi($u32 *row)
 {
-    uint64_t b0 = $host_lane(row, 0), b1 = $host_lane(row, 1), b2 = $host_lane(row, 2);
-    uint64_t b3 = $host_lane(row, 3), b4 = $host_lane(row, 4);
-    $set_host_lane(row, 0, b0 ^ (~b1 & b2));
-    $set_host_lane(row, 1, b1 ^ (~b2 & b3));
-    $set_host_lane(row, 2, b2 ^ (~b3 & b4));
-    $set_host_lane(row, 3, b3 ^ (~b4 & b0));
-    $set_host_lane(row, 4, b4 ^ (~b0 & b1));
+    uint32_t b0 = row[0], b1 = row[2], b2 = row[4], b3 = row[6], b4 = row[8];
+    row[0] = b0 ^ (~b1 & b2);
+    row[2] = b1 ^ (~b2 & b3);
+    row[4] = b2 ^ (~b3 & b4);
+    row[6] = b3 ^ (~b4 & b0);
+    row[8] = b4 ^ (~b0 & b1);
+    $FENCE();
 }
 
-//= KECCAK_MOVE
-/* One step along pi's cycle: adds theta's d to the lane in hand, which came from lane `from`,
-   rotates it into lane `to`, and picks up what lay there. */
-#define $KECCAK_MOVE(from, to, rotation) \
-    next = $host_lane(a, to); \
-    $set_host_lane(a, to, $rotate(lane ^ d[(from) % 5], rotation)); \
-    lane = next; \
-    $FENCE();
-
 //= keccak_round
-$INLINE void $keccak_round(uint8_t *a, uint64_t constant)
+/* All of a round but iota. It goes backward along pi's cycle, so only one lane is set aside. */
+$INLINE void $keccak_round($u32 *a)
 {
-    uint64_t c0 = $parity(a, 0), c1 = $parity(a, 1), c2 = $parity(a, 2);
-    uint64_t c3 = $parity(a, 3), c4 = $parity(a, 4);
-    uint64_t d[5], next, lane;
-    d[0] = c4 ^ $rotate(c1, 1);
-    d[1] = c0 ^ $rotate(c2, 1);
-    d[2] = c1 ^ $rotate(c3, 1);
-    d[3] = c2 ^ $rotate(c4, 1);
-    d[4] = c3 ^ $rotate(c0, 1);
-    $set_host_lane(a, 0, $host_lane(a, 0) ^ d[0]);
-    lane = $host_lane(a, 1);
-//% for source, place, rotation in moves
-    $KECCAK_MOVE(${source}, ${place}, ${rotation})
+    uint32_t d[10];
+    $u32 aside[2];
+    $theta_effect(a, d);
+    a[0] ^= d[0], a[1] ^= d[1];
+    aside[0] = a[2], aside[1] = a[3];
+//% for source, place, rotation in moves | reverse
+    $rho_pi(a + ${2 * place}, ${"aside" if source == 1 else "a + %d" % (2 * source)}, d + ${2 * (source % 5)}, ${rotation});
 //% endfor
-    for (unsigned y = 0; y < 5; y++)
-        $chi(a + 40 * y);
-    $set_host_lane(a, 0, $host_lane(a, 0) ^ constant);
+    for (const $u32 *end = a + 50; a != end; a += 10) {
+        $chi(a);
+        $chi(a + 1);
+    }
 }
 
 //= counted keccak_f
 /* Permutes 200 bytes in place. Between calls the first 168 are the standard's own. */
 //% if arm or riscv
 //% do assembly(listing(target))
+//% if thumb2 and not fixed_r9
+/* See $r9_guard. */
+//% endif
 void $keccak_f($u32 *state);
 //% else
 $NOINLINE void $keccak_f($u32 *state)
 {
-    uint8_t *a = (uint8_t *)state;
-    for (unsigned i = 0; i < 25; i++)
-        $set_host_lane(a, i, $lane(a, i));
-    for (unsigned round = 0; round < 24; round++)
-        $keccak_round(a, $round_constants[round]);
-    for (unsigned i = 0; i < 25; i++)
-        $set_lane(a, i, $host_lane(a, i));
+    $swap_to_host(state);
+    for (const uint64_t *constant = $round_constants; constant != $round_constants + 24;) {
+        $keccak_round(state);
+        state[0] ^= (uint32_t)*constant;
+        state[1] ^= (uint32_t)(*constant++ >> 32);
+    }
+    $swap_to_host(state);
 }
 //% endif

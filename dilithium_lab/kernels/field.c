@@ -14,19 +14,11 @@
 #define $MONT_SQUARE 2365951
 
 //= q
-//% if arm
-/* q, as an operand for a multiply. GCC would expand a known q into a longer run of shifts. */
-$INLINE int32_t $q(void)
-{
-    return $barrier($Q);
-}
-//% else
 /* q, as an operand for a multiply. */
 $INLINE int32_t $q(void)
 {
-    return $Q;
+    return (int32_t)$operand($Q);
 }
-//% endif
 
 //= wrap_mul
 /* a b modulo 2^32. */
@@ -47,20 +39,14 @@ $INLINE int32_t $less_q(int32_t a, int32_t quotient)
    |a| <= 255 q. */
 $INLINE int32_t $reduce(int32_t a)
 {
-    return $less_q(a, (a + (1 << 22)) >> 23);
+    return $less_q(a, (a + ((int32_t)1 << 22)) >> 23);
 }
 
 //= add_q_if_negative
 /* The representative in [0, q), for -q <= a < q. */
 $INLINE int32_t $add_q_if_negative(int32_t a)
 {
-//% if thumb2
-    int32_t addend;
-    __asm__("and %0, %1, %2, asr #31" : "=r"(addend) : "r"($q()), "r"(a));
-    return a + addend;
-//% else
-    return a + ($barrier(a >> 31) & $Q);
-//% endif
+    return a + $if_negative(a, $q());
 }
 
 //= freeze
@@ -79,8 +65,9 @@ $INLINE int32_t $mont_reduce(int64_t a)
     __asm__("smlal %Q0, %R0, %1, %2" : "+r"(a) : "r"(m), "r"($q()));
     return (int32_t)(a >> 32);
 //% else
-    int32_t m = $wrap_mul((int32_t)a, (int32_t)(0u - $Q_INVERSE));
-    return (int32_t)((a + (int64_t)m * $Q) >> 32);
+    /* The lower words of a and m q are equal, so nothing is borrowed. */
+    int32_t m = $wrap_mul((int32_t)a, (int32_t)$operand($Q_INVERSE));
+    return (int32_t)(a >> 32) - (int32_t)((int64_t)m * $q() >> 32);
 //% endif
 }
 
@@ -122,7 +109,9 @@ $INLINE int32_t $mont_mul(int32_t a, int32_t b)
 /* a b / 2^32 modulo q, at most |a b| / 2^32 + q/2 in size, for |a| and |b| up to 2^29 (64 q). */
 $INLINE int32_t $mont_mul(int32_t a, int32_t b)
 {
-//% if long_multiply
+//% if not arm and not riscv
+    return $LONG_MULTIPLY ? $mont_reduce((int64_t)a * b) : $mont_mul_limbs(a, b);
+//% elif long_multiply
     return $mont_reduce((int64_t)a * b);
 //% else
     return $mont_mul_limbs(a, b);
@@ -135,16 +124,17 @@ $INLINE int32_t $mont_mul(int32_t a, int32_t b)
    last coefficient's four end with the polynomial. */
 $INLINE unsigned $start23(unsigned i)
 {
-    return i * (23 * 128 - 1) >> 10;
+    return (unsigned)((uint32_t)i * (23 * 128 - 1) >> 10);
 }
 
 //= get23
 $INLINE int32_t $get23(const void *f, unsigned i)
 {
-//% if thumb1
+//% if not (thumb2 and unaligned_access)
     const $u32 *words = (const $u32 *)f;
     unsigned bit = 23 * i, shift = bit % 32;
-    uint32_t both = words[bit / 32] >> shift | words[(bit + 22) / 32] << 1 << (31 - shift);
+    uint32_t both = $load_aligned(words + bit / 32) >> shift |
+                    $load_aligned(words + (bit + 22) / 32) << 1 << (31 - shift);
     return (int32_t)(both << 9 >> 9);
 //% else
     unsigned start = $start23(i);
@@ -155,12 +145,15 @@ $INLINE int32_t $get23(const void *f, unsigned i)
 //= set23
 $INLINE void $set23(void *f, unsigned i, int32_t value)
 {
-//% if thumb1
+//% if not (thumb2 and unaligned_access)
     $u32 *word = ($u32 *)f + 23 * i / 32;
     unsigned shift = 23 * i % 32;
-    word[0] = (word[0] & ~((uint32_t)0x7fffff << shift)) | (uint32_t)value << shift;
-    if (shift > 9)
-        word[1] = word[1] >> (shift - 9) << (shift - 9) | (uint32_t)value >> (32 - shift);
+    uint32_t kept = $load_aligned(word) & ~((uint32_t)0x7fffff << shift);
+    $store_aligned((uint8_t *)word, kept | (uint32_t)value << shift);
+    if (shift > 9) {
+        kept = $load_aligned(word + 1) >> (shift - 9) << (shift - 9);
+        $store_aligned((uint8_t *)(word + 1), kept | (uint32_t)value >> (32 - shift));
+    }
 //% else
     unsigned start = $start23(i), shift = 23 * i - 8 * start;
     uint8_t *p = (uint8_t *)f + start;
@@ -195,7 +188,7 @@ $INLINE int32_t $fit(int32_t a, unsigned bits)
 {
     if (bits == 32)
         return a;
-    return bits == 24 ? $less_q(a, (a - (1 << 22)) >> 23) : $freeze(a);
+    return bits == 24 ? $less_q(a, (a - ((int32_t)1 << 22)) >> 23) : $freeze(a);
 }
 
 //= running

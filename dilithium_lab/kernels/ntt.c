@@ -47,8 +47,22 @@ $INLINE int32_t $quotient_long(int32_t a, const $factor *w)
     return high;
 }
 
+//= quotient_floor
+/* An estimate of a w / q that is rounded down, which spares the lower word of the product. */
+$INLINE int32_t $quotient_floor(int32_t a, const $factor *w)
+{
+//% if not riscv
+    if (!$LONG_MULTIPLY) {
+        int32_t high = a >> 15, ratio_high = ((w->ratio >> 16) + 1) >> 1;
+        int32_t ratio_low = (w->ratio >> 2) - ratio_high * 32768;
+        return high * ratio_high + (((a & 0x7fff) * ratio_high + high * ratio_low) >> 15);
+    }
+//% endif
+    return (int32_t)((int64_t)a * w->ratio >> 32);
+}
+
 //= times
-//% if not constant_time_long_multiply
+//% if not (thumb2 and constant_time_long_multiply)
 /* a w modulo q, within q (1 + |a| / 2^31) of q/2. */
 //% else
 /* a w modulo q, below 0.76 q in size. */
@@ -58,6 +72,8 @@ $INLINE int32_t $times(int32_t a, const $factor *w)
 //% if dsp
     int32_t quotient;
     __asm__("smmulr %0, %1, %2" : "=r"(quotient) : "r"(a), "r"(w->ratio));
+//% elif not arm
+    int32_t quotient = $quotient_floor(a, w);
 //% elif constant_time_long_multiply
     int32_t quotient = (int32_t)(((int64_t)a * w->ratio + 0x80000000) >> 32);
 //% elif thumb2 and long_multiply
@@ -72,11 +88,40 @@ $INLINE int32_t $times(int32_t a, const $factor *w)
 /* A result of lab_times, moved to fit in 23 or 24 bits; for 23, into [0, q). */
 $INLINE int32_t $fit_product(int32_t a, unsigned bits)
 {
-//% if not constant_time_long_multiply
+//% if not (thumb2 and constant_time_long_multiply)
     return $fit(a, bits);
 //% else
     return bits == 24 ? a + $Q : $add_q_if_negative(a);
 //% endif
+}
+
+//= butterfly
+/* A Cooley-Tukey butterfly. */
+$INLINE void $butterfly(int32_t *a, int32_t *b, const $factor *zeta)
+{
+    int32_t product = $times(*b, zeta);
+    *b = $barrier(*a - product);
+    *a = $barrier(*a + product);
+}
+
+//= forward_pass
+/* Two layers, on coefficients `step` apart, from node m on. */
+$INLINE void $forward_pass($i32 *f, const $i32 *end, unsigned step, unsigned m,
+                           const $factor *zetas)
+{
+    const $factor *next = zetas + m, *children = zetas + 2 * m;
+    for (; f != end; f += 3 * step, next++, children += 2) {
+        const $factor parent = *next, left = children[0], right = children[1];
+        const $i32 *stop = f + step;
+        do {
+            int32_t a = f[0], b = f[step], c = f[2 * step], d = f[3 * step];
+            $butterfly(&a, &c, &parent);
+            $butterfly(&b, &d, &parent);
+            $butterfly(&a, &b, &left);
+            $butterfly(&c, &d, &right);
+            f[0] = a, f[step] = b, f[2 * step] = c, f[3 * step] = d;
+        } while (++f != stop);
+    }
 }
 
 //= ntt_block
@@ -85,19 +130,28 @@ $INLINE int32_t $fit_product(int32_t a, unsigned bits)
    layer adds less than 1.6 q to the size of a coefficient. */
 //% if arm
 //% do assembly(forward_listing(target, long_multiply))
+//% if thumb2 and not fixed_r9
+/* See $r9_guard. */
+//% endif
 void $ntt_block($i32 *f, unsigned count, unsigned node, const $factor *zetas);
 //% else
 $NOINLINE void $ntt_block($i32 *f, unsigned count, unsigned node, const $factor *zetas)
 {
-    for (unsigned half = count / 2; half; half /= 2, node *= 2) {
-        const $factor *zeta = zetas + node;
-        for ($i32 *p = f; p != f + count; p += half, zeta++) {
-            const $factor w = *zeta;
-            for (const $i32 *end = p + half; p != end; p++) {
-                int32_t t = $times(p[half], &w);
-                p[half] = p[0] - t;
-                p[0] += t;
-            }
+    const $i32 *end = f + count;
+    if (count == 32 || count == 128) {
+        const $factor zeta = zetas[node];
+        count /= 2, node *= 2;
+        for ($i32 *p = f; p != f + count; p++) {
+            int32_t a = p[0], b = p[count];
+            $butterfly(&a, &b, &zeta);
+            p[0] = a, p[count] = b;
+        }
+    }
+    $UNROLL_FOR_SPEED
+    for (unsigned layer = 0; layer < 8; layer += 2) {
+        if (count >= 256u >> layer) {
+            $forward_pass(f, end, 64u >> layer, node, zetas);
+            node *= 4;
         }
     }
 }

@@ -1,7 +1,7 @@
 /* One window of the NTT of a packed polynomial: fold it down to the window, then transform. */
 
 //= weight
-//% if not constant_time_long_multiply
+//% if not tables.long_sums(target)
 /* A weight of the fold in (-q/2, q/2), and round(2^16 value / q). */
 typedef struct {
     int32_t value, ratio;
@@ -14,29 +14,29 @@ typedef int32_t $weight;
 //= weights_16
 /* For each window of 16, with root r: 1 + r + r^2 + ..., then -r, -r^2, ... */
 static const $weight $weights_16[] = {
-${tables.weights(16, not constant_time_long_multiply) | rows}
+${tables.weights(16, target) | rows}
 };
 
 //= weights_32
 /* For each window of 32, with root r: 1 + r + r^2 + ..., then -r, -r^2, ... */
 static const $weight $weights_32[] = {
-${tables.weights(32, not constant_time_long_multiply) | rows}
+${tables.weights(32, target) | rows}
 };
 
 //= weights_64
 /* For each window of 64, with root r: 1 + r + r^2 + ..., then -r, -r^2, ... */
 static const $weight $weights_64[] = {
-${tables.weights(64, not constant_time_long_multiply) | rows}
+${tables.weights(64, target) | rows}
 };
 
 //= weights_128
 /* For each window of 128, with root r: 1 + r + r^2 + ..., then -r, -r^2, ... */
 static const $weight $weights_128[] = {
-${tables.weights(128, not constant_time_long_multiply) | rows}
+${tables.weights(128, target) | rows}
 };
 
 //= sum
-//% if not constant_time_long_multiply
+//% if not tables.long_sums(target)
 /* A sum of up to 15 weighted fields of up to 20 bits: its low word, and its quotient by q, which
    errs by less than 16.5 for each field. So the remainder fits in a word. On the Cortex-M3 this
    takes fewer cycles than a long multiply would, so it serves public data too. */
@@ -51,7 +51,7 @@ typedef int64_t $sum;
 //= sum_of
 $INLINE $sum $sum_of(int32_t a)
 {
-//% if not constant_time_long_multiply
+//% if not tables.long_sums(target)
     $sum sum = {a, 0};
     return sum;
 //% else
@@ -65,7 +65,7 @@ $INLINE void $sum_add($sum *sum, uint32_t field, unsigned bits, const $weight *w
 //% if dsp
     (void)bits;
     __asm__("smlal %Q0, %R0, %1, %2" : "+r"(*sum) : "r"(field), "r"(*weight));
-//% elif not constant_time_long_multiply
+//% elif not tables.long_sums(target)
     if (bits > 4)
         sum->quotient = $barrier(sum->quotient + ((int32_t)(field >> 4) * weight->ratio >> 12));
     sum->low = $barrier((int32_t)((uint32_t)sum->low + field * (uint32_t)weight->value));
@@ -78,7 +78,7 @@ $INLINE void $sum_add($sum *sum, uint32_t field, unsigned bits, const $weight *w
 //= sum_reduce
 $INLINE int32_t $sum_reduce($sum sum, unsigned bits)
 {
-//% if not constant_time_long_multiply
+//% if not tables.long_sums(target)
     return $reduce(bits > 4 ? $less_q(sum.low, sum.quotient) : sum.low);
 //% else
     (void)bits;

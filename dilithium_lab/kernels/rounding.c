@@ -24,17 +24,10 @@
 #define $HIGH_PARTS(gamma2) (($Q - 1u) / (2 * (gamma2)))
 
 //= nearest_short
-/* The multiple of 2 gamma2 that is nearest to w in [0, q), from 0 to m; a tie goes down. The
-   divisions are of constants, and the products are short. */
+/* The multiple of 2 gamma2 that is nearest to w in [0, q), from 0 to m; a tie goes down. */
 $INLINE uint32_t $nearest_short(int32_t w, uint32_t gamma2)
 {
-    const uint32_t step = 2 * gamma2, twos = step & (0 - step), odd = step / twos;
-    uint32_t x = (uint32_t)w + gamma2 - 1, estimate;
-    /* The reciprocal errs by less than odd / 2^26 for each unit, and (m + 1) odd^2 < 2^26. */
-    if ($HIGH_PARTS(gamma2) < 64)
-        return x / twos * $operand((((uint32_t)1 << 26) + odd - 1) / odd) >> 26;
-    estimate = (x >> 8) * (((uint32_t)1 << 28) / step) >> 20;
-    return estimate + ((step - 1 - (x - estimate * step)) >> 31);
+    return $divide((uint32_t)w + gamma2 - 1, 2 * gamma2, $HIGH_PARTS(gamma2));
 }
 
 //= upper_product
@@ -50,7 +43,7 @@ $INLINE int32_t $upper_product(int32_t a, int32_t b, int32_t c)
 }
 
 //= nearest
-//% if not constant_time_long_multiply
+//% if not (constant_time_long_multiply and (arm or riscv))
 $INLINE uint32_t $nearest(int32_t w, uint32_t gamma2)
 {
     return $nearest_short(w, gamma2);
@@ -60,7 +53,7 @@ $INLINE uint32_t $nearest(int32_t w, uint32_t gamma2)
    has enough places for one more than a tie to go up. */
 $INLINE uint32_t $nearest(int32_t w, uint32_t gamma2)
 {
-    const unsigned places = gamma2 > 1u << 16 ? 16 : 10;
+    const unsigned places = gamma2 > 0x10000 ? 16 : 10;
     const int32_t reciprocal = (int32_t)((((uint64_t)1 << (31 + places)) - 1) / gamma2);
     return (uint32_t)$upper_product(w, reciprocal, (int32_t)1 << (places - 1)) >> places;
 }
@@ -74,7 +67,7 @@ $INLINE uint32_t $high(int32_t w, uint32_t gamma2)
     uint32_t nearest = $nearest(w, gamma2);
     if ((m & (m - 1)) == 0)
         return nearest & (m - 1);
-    return nearest & (uint32_t)($barrier((int32_t)(nearest - m)) >> 31);
+    return (uint32_t)$if_negative((int32_t)(nearest - m), (int32_t)nearest);
 }
 
 //= low
@@ -82,9 +75,9 @@ $INLINE uint32_t $high(int32_t w, uint32_t gamma2)
 $INLINE uint32_t $low(int32_t w, uint32_t gamma2)
 {
     uint32_t nearest = $nearest(w, gamma2);
-    uint32_t wraps = (uint32_t)($barrier((int32_t)($HIGH_PARTS(gamma2) - 1 - nearest)) >> 31);
-    uint32_t not_zero = (uint32_t)$barrier((int32_t)(0 - nearest)) >> 31;
-    return 2 * ((uint32_t)w - nearest * $operand(2 * gamma2)) + not_zero - (wraps & 3);
+    uint32_t wraps = (uint32_t)$if_negative((int32_t)($HIGH_PARTS(gamma2) - 1 - nearest), 3);
+    uint32_t not_zero = $is_positive((int32_t)nearest);
+    return 2 * ((uint32_t)w - nearest * $operand(2 * gamma2)) + not_zero - wraps;
 }
 
 //= pack_highs
@@ -231,7 +224,7 @@ $INLINE int $insert_hint(uint8_t *h, unsigned omega, uint8_t *total, const uint8
         $EACH(i, stride) {
             int32_t e = $signed_at(r, i, bits) ^ 1;
             e += 2 * $integer_at(product, i, product_bits);
-            hints = 2 * hints + ((uint32_t)$outside(e, 1 - 2 * gamma2, 1 + 2 * gamma2) >> 31);
+            hints = 2 * hints + $sign_bit($outside(e, 1 - 2 * gamma2, 1 + 2 * gamma2));
         }
         hints = (uint32_t)$barrier((int32_t)(hints << (32 - stride)));
         $DECLASSIFY(&hints, sizeof hints);

@@ -3,6 +3,7 @@
 The `short` ones are for products of 16-bit limbs, and the others for a product's upper word.
 """
 
+from dilithium_lab.engine.targets import Target
 from dilithium_lab.spec.ntt import ZETAS
 from dilithium_lab.spec.parameters import Q
 
@@ -16,9 +17,14 @@ def inverse_scales(short: bool) -> list[str]:
     return [_factor(value, short) for value in (scale, scale * int(ZETAS[1]))]
 
 
-def weights(count: int, short: bool) -> list[str]:
+def long_sums(target: Target) -> bool:
+    """Whether a fold adds 64-bit products. Portable C cannot count on their time."""
+    return bool(target.cpu) and target.constant_time_long_multiply
+
+
+def weights(count: int, target: Target) -> list[str]:
     """For each window, the weights that fold a polynomial modulo that window's X^count - r."""
-    terms = 256 // count
+    terms, short = 256 // count, not long_sums(target)
     entries = []
     for node in range(terms, 2 * terms):
         root = int(ZETAS[node // 2]) * (-1) ** node

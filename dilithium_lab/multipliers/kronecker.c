@@ -75,22 +75,21 @@ typedef struct {
     uint64_t low, high;
 } $column;
 
-//= column_add
-//% if not constant_time_long_multiply
+//= column_add_limbs
 /* Adds f[0] c[count - 1] + ... + f[count - 1] c[0], from 16-bit limbs. */
-$NOINLINE void $column_add($column *sum, const $u32 *f, const $u32 *c,
-                           unsigned count)
+$INLINE void $column_add_limbs($column *sum, const $u32 *f, const $u32 *c, unsigned count)
 {
+    const unsigned lower = !$is_little_endian();
     /* Each sum is kept modulo 2^32, beside the exact sum of its terms' upper halves. */
     for (unsigned limb = 0; limb < 2; limb++) {
-        const $u16 *a = (const $u16 *)f + limb;
+        const $u16 *a = (const $u16 *)f + (limb ^ lower);
         uint32_t whole0 = 0, upper0 = 0, whole1 = 0, upper1 = 0;
         uint64_t bottom, top;
         for (const $u16 *p = (const $u16 *)(c + count); p != (const $u16 *)c; a += 2) {
             uint32_t product;
             p -= 2;
-            product = (uint32_t)*a * p[0], whole0 += product, upper0 += product >> 16;
-            product = (uint32_t)*a * p[1], whole1 += product, upper1 += product >> 16;
+            product = (uint32_t)*a * p[lower], whole0 += product, upper0 += product >> 16;
+            product = (uint32_t)*a * p[1 - lower], whole1 += product, upper1 += product >> 16;
         }
         bottom = (whole0 - (upper0 << 16)) + ((uint64_t)(upper0 + whole1 - (upper1 << 16)) << 16);
         top = upper1;
@@ -98,10 +97,10 @@ $NOINLINE void $column_add($column *sum, const $u32 *f, const $u32 *c,
         sum->high += limb ? top << 16 : top;
     }
 }
-//% else
+
+//= column_add_words
 /* Adds f[0] c[count - 1] + ... + f[count - 1] c[0]. */
-$NOINLINE void $column_add($column *sum, const $u32 *f, const $u32 *c,
-                           unsigned count)
+$INLINE void $column_add_words($column *sum, const $u32 *f, const $u32 *c, unsigned count)
 {
     uint64_t low = sum->low, high = sum->high;
     for (const $u32 *p = c + count; p != c;) {
@@ -111,7 +110,19 @@ $NOINLINE void $column_add($column *sum, const $u32 *f, const $u32 *c,
     }
     sum->low = low, sum->high = high;
 }
+
+//= column_add
+$NOINLINE void $column_add($column *sum, const $u32 *f, const $u32 *c, unsigned count)
+{
+//% if arm or riscv
+    $column_add_${"words" if constant_time_long_multiply else "limbs"}(sum, f, c, count);
+//% else
+    if ($LONG_MULTIPLY)
+        $column_add_words(sum, f, c, count);
+    else
+        $column_add_limbs(sum, f, c, count);
 //% endif
+}
 
 //= kronecker_product
 /* Leaves in `work`, in two's complement, a number that is f c plus what it returns. It needs the
@@ -122,8 +133,10 @@ $NOINLINE int32_t $kronecker_product($u32 *work, const $u32 *f, const $u32 *c,
     /* The last words count -1 each, as 2^(256 lambda) does. So do the columns past the last. */
     int64_t carry = f[count] & c[count];
     for (unsigned k = 0; k < count; k++) {
+        const uint32_t f_wraps = (uint32_t)$sign_mask(-(int32_t)f[count]);
+        const uint32_t c_wraps = (uint32_t)$sign_mask(-(int32_t)c[count]);
         $column sum;
-        sum.low = (uint64_t)(c[k] & (0 - f[count])) + (f[k] & (0 - c[count])), sum.high = 0;
+        sum.low = (uint64_t)(c[k] & f_wraps) + (f[k] & c_wraps), sum.high = 0;
         $column_add(&sum, f + k + 1, c + k + 1, count - k - 1);
         sum.low = (uint64_t)carry - sum.low, sum.high = 0 - sum.high;
         $column_add(&sum, f, c, k + 1);

@@ -49,21 +49,44 @@ typedef struct {
     uint32_t twice_bound; /* in each lane */
 } $lanes;
 
+//= join_words
+/* The word that starts `shift` bits into `first`, and goes on in the next word of memory. */
+$INLINE uint32_t $join_words(uint32_t first, uint32_t next, unsigned shift)
+{
+    if ($is_little_endian())
+        return first >> shift | next << (32 - shift);
+    return first << shift | next >> (32 - shift);
+}
+
 //= sum_lanes
 /* Each lane of `count` sums becomes the sum, over some terms of c, of bound + that term's share of
    the product. `signs` has a bit for each position, lowest first, and above them a 1. */
-$INLINE void $sum_lanes($u32 *sums, const uint8_t *position, uint32_t signs,
+$INLINE void $sum_lanes($u32 *result, const uint8_t *position, uint32_t signs,
                         const $lanes *lanes, unsigned lane, unsigned count)
 {
-    uint32_t bias = 0;
-    $EACH(i, $LANE_WORDS) sums[i] = (uint32_t)$barrier(0);
+    uint32_t sums[$LANE_WORDS], negatives = 0;
+    $EACH(i, count) sums[i] = (uint32_t)$barrier(0);
     for (; signs != 1; signs >>= 1) {
         uint32_t start = lanes->first - *position++, negative = (signs ^ ~start >> 8) & 1;
-        const uint8_t *words = lanes->table + start % 256 * lane / 8;
-        bias += negative * lanes->twice_bound;
-        $EACH(i, count) sums[i] += (1 - 2 * negative) * $host_word(words + 4 * i);
+        const unsigned bit = (unsigned)(start % 256) * lane, shift = bit % 32;
+        const $u32 *words = (const $u32 *)lanes->table + bit / 32;
+        const uint32_t sign = $operand(1 - 2 * negative);
+        negatives += negative;
+        if (shift) {
+            uint32_t word = words[0];
+            $EACH(i, count) {
+                uint32_t next = words[i + 1];
+                sums[i] += sign * $join_words(word, next, shift), word = next;
+                $FENCE();
+            }
+        } else {
+            $EACH(i, count) {
+                sums[i] += sign * words[i];
+                $FENCE();
+            }
+        }
     }
-    $EACH(i, $LANE_WORDS) sums[i] += bias;
+    $EACH(i, count) result[i] = sums[i] + negatives * lanes->twice_bound;
 }
 
 //= FIND_LANES
@@ -77,13 +100,19 @@ $INLINE void $sum_lanes($u32 *sums, const uint8_t *position, uint32_t signs,
     "ldr r3, [r0, #4 * (\\n - 4)]\n" operation " r\\n, r3\n" \
     ".endr\n"
 
+//= ADD_TO_SUM
+/* Adds r2 to a sum. The one named `sp` lies on the stack, since r9 may be the platform's. */
+#define $ADD_TO_SUM \
+    ".ifc \\sum, sp\n ldr r4, [sp, #20]\n adds r4, r2\n str r4, [sp, #20]\n" \
+    ".else\n add \\sum, r2\n .endif\n"
+
 //= ADD_SKEWED_LANES
 /* Adds r1 times the words at r0, which start `skew` > 0 bytes past aligned ones. */
 #define $ADD_SKEWED_LANES(skew, registers) \
     "subs r0, #" skew "\n ldm r0!, {r3}\n" \
     ".irp sum, " registers "\n" \
     "lsrs r2, r3, #8 * " skew "\n ldm r0!, {r3}\n lsls r4, r3, #32 - 8 * " skew "\n" \
-    "orrs r2, r4\n muls r2, r1\n add \\sum, r2\n" \
+    "orrs r2, r4\n muls r2, r1\n" $ADD_TO_SUM \
     ".endr\n b 1b\n"
 
 //= ODD_SKEWS
@@ -91,12 +120,13 @@ $INLINE void $sum_lanes($u32 *sums, const uint8_t *position, uint32_t signs,
     "bcs 4f\n" $ADD_SKEWED_LANES("1", registers) "4:" $ADD_SKEWED_LANES("3", registers)
 
 //= EIGHT_SUMS
-#define $EIGHT_SUMS "r6, r7, r8, r9, r10, r11, r12, lr"
+#define $EIGHT_SUMS "r6, r7, r8, r10, r11, r12, lr, sp"
 
 //= SUM_LANES
-//% if thumb2 and unaligned_access
+//% if thumb2
 /* lab_sum_lanes with all 14 registers, which the compiler cannot manage: the sums are r4 to r11,
-   r12 is the table, and lr is `first` with the number of negative shares from bit 16 up. */
+   r12 is the table, and lr is `first` with the number of negative shares from bit 16 up.
+   It loads words from any address. See $r9_guard. */
 #define $SUM_LANES(name, shift, registers) \
     $ASSEMBLY void name($IN_REGISTER $u32 *sums, $IN_REGISTER const uint8_t *position, \
                         $IN_REGISTER uint32_t signs, $IN_REGISTER const $lanes *lanes) \
@@ -114,25 +144,25 @@ $INLINE void $sum_lanes($u32 *sums, const uint8_t *position, uint32_t signs,
                 "stm r0, {r4-r11}\n pop {r4-r11, pc}"); \
     }
 //% elif thumb1
-/* lab_sum_lanes with the sums in r6 to r12 and lr, and the signs in r5. The stack holds the table,
-   `first` with the number of negative shares from bit 9 up, and then r0, r1 and r3 as they came.
+/* lab_sum_lanes with the signs in r5. The stack holds the table, `first` with the number of negative
+   shares from bit 9 up, then r0, r1 and r3 as they came, and then the last sum.
    Label 1 takes a term and puts its share's sign in r1, 2 adds aligned words, and 6 finishes. */
 #define $SUM_LANES(name, shift, registers, odd_skews) \
     $ASSEMBLY void name($IN_REGISTER $u32 *sums, $IN_REGISTER const uint8_t *position, \
                         $IN_REGISTER uint32_t signs, $IN_REGISTER const $lanes *lanes) \
     { \
         __asm__(".syntax unified\n push {r4-r7, lr}\n" \
-                "mov r4, r8\n mov r5, r9\n mov r6, r10\n mov r7, r11\n push {r0, r1, r3-r7}\n" \
+                "movs r4, #0\n mov r5, r8\n mov r6, r10\n mov r7, r11\n push {r0, r1, r3-r7}\n" \
                 "ldm r3!, {r0, r1}\n push {r0, r1}\n movs r5, r2\n movs r6, #0\n" \
-                ".irp sum, r7, r8, r9, r10, r11, r12, lr\n mov \\sum, r6\n .endr\n b 1f\n" \
+                ".irp sum, r7, r8, r10, r11, r12, lr\n mov \\sum, r6\n .endr\n b 1f\n" \
                 "6: ldr r1, [sp, #4]\n ldr r2, [sp, #16]\n ldr r2, [r2, #8]\n" \
                 "lsrs r1, #9\n muls r1, r2\n ldr r0, [sp, #8]\n" \
-                ".irp sum, r6, r7, r8, r9, r10, r11, r12, lr\n" \
+                ".irp sum, r6, r7, r8, r10, r11, r12, lr\n" \
                 "add \\sum, r1\n mov r2, \\sum\n stm r0!, {r2}\n .endr\n" \
-                "add sp, #20\n pop {r4-r7}\n" \
-                "mov r8, r4\n mov r9, r5\n mov r10, r6\n mov r11, r7\n pop {r4-r7, pc}\n" \
+                "add sp, #20\n pop {r4-r7}\n adds r4, r1\n str r4, [r0]\n" \
+                "mov r8, r5\n mov r10, r6\n mov r11, r7\n pop {r4-r7, pc}\n" \
                 "2: .irp sum, " registers "\n" \
-                "ldm r0!, {r2}\n muls r2, r1\n add \\sum, r2\n .endr\n" \
+                "ldm r0!, {r2}\n muls r2, r1\n" $ADD_TO_SUM ".endr\n" \
                 "1: lsrs r5, #1\n beq 6b\n sbcs r1, r1\n" \
                 "ldr r2, [sp, #12]\n ldrb r3, [r2]\n adds r2, #1\n str r2, [sp, #12]\n" \
                 "ldr r4, [sp, #4]\n subs r0, r4, r3\n lsls r0, #24\n sbcs r2, r2\n" \
@@ -145,43 +175,58 @@ $INLINE void $sum_lanes($u32 *sums, const uint8_t *position, uint32_t signs,
 //% endif
 
 //= sum_lanes_8
-//% if thumb2 and unaligned_access
-$SUM_LANES($sum_lanes_8, "24", "4, 5, 6, 7, 8, 9, 10, 11")
-//% elif thumb1
+//% if thumb1
 $SUM_LANES($sum_lanes_8, "24", $EIGHT_SUMS, $ODD_SKEWS($EIGHT_SUMS))
 //% else
+//% set in_assembly = thumb2 and unaligned_access and not fixed_r9
+//% if in_assembly
+#if defined(__ARM_FEATURE_UNALIGNED)
+$SUM_LANES($sum_lanes_8, "24", "4, 5, 6, 7, 8, 9, 10, 11")
+#else
+//% endif
 $NOINLINE void $sum_lanes_8($u32 *sums, const uint8_t *position, uint32_t signs,
                             const $lanes *lanes)
 {
     $sum_lanes(sums, position, signs, lanes, 8, $LANE_WORDS);
 }
+${"#endif" if in_assembly else ""}
 //% endif
 
 //= sum_lanes_8_half
 /* For windows of 16 coefficients. */
-//% if thumb2 and unaligned_access
-$SUM_LANES($sum_lanes_8_half, "24", "4, 5, 6, 7")
-//% elif thumb1
-$SUM_LANES($sum_lanes_8_half, "24", "r6, r7, r8, r9", $ODD_SKEWS("r6, r7, r8, r9"))
+//% if thumb1
+$SUM_LANES($sum_lanes_8_half, "24", "r6, r7, r8, r10", $ODD_SKEWS("r6, r7, r8, r10"))
 //% else
+//% set in_assembly = thumb2 and unaligned_access and not fixed_r9
+//% if in_assembly
+#if defined(__ARM_FEATURE_UNALIGNED)
+$SUM_LANES($sum_lanes_8_half, "24", "4, 5, 6, 7")
+#else
+//% endif
 $NOINLINE void $sum_lanes_8_half($u32 *sums, const uint8_t *position, uint32_t signs,
                                  const $lanes *lanes)
 {
     $sum_lanes(sums, position, signs, lanes, 8, $LANE_WORDS / 2);
 }
+${"#endif" if in_assembly else ""}
 //% endif
 
 //= sum_lanes_16
-//% if thumb2 and unaligned_access
-$SUM_LANES($sum_lanes_16, "23", "4, 5, 6, 7, 8, 9, 10, 11")
-//% elif thumb1
+//% if thumb1
 $SUM_LANES($sum_lanes_16, "23", $EIGHT_SUMS, "")
 //% else
+//% set in_assembly = thumb2 and unaligned_access and not fixed_r9
+//% if in_assembly
+#if defined(__ARM_FEATURE_UNALIGNED)
+$SUM_LANES($sum_lanes_16, "23", "4, 5, 6, 7, 8, 9, 10, 11")
+#else
+//% endif
 $NOINLINE void $sum_lanes_16($u32 *sums, const uint8_t *position, uint32_t signs,
                              const $lanes *lanes)
 {
     $sum_lanes(sums, position, signs, lanes, 16, $LANE_WORDS);
 }
+${"#endif" if in_assembly else ""}
 //% endif
 
 //= batch_signs

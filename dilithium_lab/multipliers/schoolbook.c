@@ -24,9 +24,10 @@ typedef struct {
 } $stretch;
 
 //= scatter
-//% if thumb2
+//% if thumb2 and not fixed_r9
 /* Adds the stretch times X^position, for each of `count` positions. The stretch stays in r4 to r11,
-   and r3 has `first` in its top byte and the count in its lowest, so a wrap sets the carry. */
+   and r3 has `first` in its top byte and the count in its lowest, so a wrap sets the carry.
+   See $r9_guard. */
 $ASSEMBLY void $scatter($IN_REGISTER $i32 *result,
                         $IN_REGISTER const $stretch *stretch,
                         $IN_REGISTER const uint8_t *position, $IN_REGISTER size_t count)
@@ -151,7 +152,7 @@ $INLINE int32_t $shifted_field(const uint8_t *p, unsigned shift, unsigned i, uns
 $INLINE void $subtract_run($i32 *p, const $i32 *end, int32_t sign, const uint8_t *f,
                            unsigned bits, int32_t top, unsigned start)
 {
-//% if thumb1
+//% if not (thumb2 and unaligned_access)
     /* Bytes are loaded singly here, so it pays to take whole groups, at constant shifts. */
     const unsigned stride = $STRIDE(bits, 0), size = stride * bits / 8;
     f += start / stride * size, start %= stride;

@@ -11,7 +11,6 @@ from support import need
 
 need("arm-none-eabi-gcc", "riscv64-unknown-elf-gcc", "clang", "clang-19", modules=["unicorn"])
 
-from dilithium_lab.engine.c.listing import R9_GUARD  # noqa: E402
 from dilithium_lab.engine.emulator import Machine, find_leak  # noqa: E402
 from dilithium_lab.engine.targets import CORES  # noqa: E402
 from dilithium_lab.engine.toolchain import BuildError, Toolchain  # noqa: E402
@@ -150,11 +149,3 @@ def test_ntt_blocks_equal_the_plain_layers(toolchain):
 def test_a_build_that_lacks_something_is_told_the_way_out(cc, generate, made_for, built_for, lack):
     with pytest.raises(BuildError, match=f"this code needs {lack}.*; export again, with"):
         Toolchain(built_for, cc).build({"a.S": generate(CORES[made_for])})
-
-
-@pytest.mark.parametrize("cc", ["gcc", "clang"])
-def test_the_guard_stops_a_build_that_reserves_r9(cc):
-    Toolchain("cortex-m4", cc, "-O0 -Wall -Wextra -Werror").build({"a.c": R9_GUARD})
-    with pytest.raises(BuildError) as caught:
-        Toolchain(replace(CORES["cortex-m4"], fixed_r9=True), cc).build({"a.c": R9_GUARD})
-    assert "export again with --cflags=-ffixed-r9" in caught.value.log

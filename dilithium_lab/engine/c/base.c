@@ -18,6 +18,15 @@
 #else
 #define $KERNEL
 #endif
+//% if dsp
+#if !defined(__ARM_FEATURE_DSP)
+#error "this code needs the DSP extension; export again, with the --target and --cflags of this build"
+#endif
+//% elif thumb2 and constant_time_long_multiply
+#if defined(__ARM_ARCH_7M__)
+#error "a Cortex-M3's long multiply would show secrets; export again, with --target cortex-m3"
+#endif
+//% endif
 
 //= NOINLINE
 #define $NOINLINE static $KERNEL
@@ -25,7 +34,8 @@
 //= UNROLL
 /* Stands before a loop of at most 16 rounds, known at compile time, to unroll it. The loop's
    condition must hold no ?:, && or ||. */
-#if defined(__GNUC__) && __GNUC__ >= 8 && defined(__OPTIMIZE__) && defined(__arm__)
+#if defined(__GNUC__) && __GNUC__ >= 8 && defined(__OPTIMIZE__) && \
+    (defined(__arm__) || defined(__riscv))
 #define $UNROLL _Pragma("GCC unroll 16")
 #else
 #define $UNROLL
@@ -41,7 +51,7 @@
 
 //= FENCE
 /* Keeps GCC from mixing the code before it with the code after, and so running out of registers. */
-#if defined(__GNUC__) && defined(__arm__)
+#if defined(__GNUC__) && (defined(__arm__) || defined(__riscv))
 #define $FENCE() __asm__ volatile("" ::: "memory")
 #else
 #define $FENCE() ((void)0)
@@ -91,6 +101,109 @@ $INLINE int32_t $barrier(int32_t x)
     volatile int32_t hidden = x;
     return hidden;
 #endif
+}
+
+//= operand
+/* A constant as an operand for a multiply, which GCC would expand into a longer run of shifts. */
+$INLINE uint32_t $operand(uint32_t constant)
+{
+#if defined(__GNUC__)
+    __asm__("" : "+r"(constant));
+#endif
+    return constant;
+}
+
+//= sign_mask
+/* All ones if x is negative, and else 0. The first barrier hides that this compares, and the second
+   that there are only two results. Clang makes a branch where either is missing. */
+$INLINE int32_t $sign_mask(int32_t x)
+{
+    return $barrier($barrier(x) >> 31);
+}
+
+//= sign_bit
+/* 1 if x is negative, and else 0, with no branch. */
+$INLINE uint32_t $sign_bit(int32_t x)
+{
+    return (uint32_t)$barrier((int32_t)((uint32_t)$barrier(x) >> 31));
+}
+
+//= is_positive
+/* 1 if x > 0, and else 0, with no branch, for x > -2^31. */
+$INLINE uint32_t $is_positive(int32_t x)
+{
+//% if thumb2
+    __asm__("usat %0, #1, %1" : "=r"(x) : "r"(x));
+    return (uint32_t)x;
+//% else
+    return $sign_bit(-x);
+//% endif
+}
+
+//= if_negative
+/* `value` if x is negative, and else 0, with no branch. */
+$INLINE int32_t $if_negative(int32_t x, int32_t value)
+{
+//% if thumb2
+    int32_t chosen;
+    __asm__("and %0, %1, %2, asr #31" : "=r"(chosen) : "r"(value), "r"(x));
+    return chosen;
+//% else
+    return $sign_mask(x) & value;
+//% endif
+}
+
+//= select
+/* `negative` if x is negative, and else `other`, with no branch. */
+$INLINE int32_t $select(int32_t x, int32_t negative, int32_t other)
+{
+    return other ^ $if_negative(x, negative ^ other);
+}
+
+//= log2
+/* The place of the highest set bit of a constant. */
+$INLINE unsigned $log2(uint32_t constant)
+{
+    unsigned n = constant >> 16 ? 16 : 0;
+    n += constant >> n >> 8 ? 8 : 0;
+    n += constant >> n >> 4 ? 4 : 0;
+    n += constant >> n >> 2 ? 2 : 0;
+    return n + (unsigned)(constant >> n >> 1);
+}
+
+//= divide
+/* x / divisor, rounded down, for x < 2^31, a constant divisor from 2 to 2^30, and a quotient of at
+   most the constant `most` < 2^14. Only constants are divided, and the products are short. */
+$INLINE uint32_t $divide(uint32_t x, uint32_t divisor, uint32_t most)
+{
+    const unsigned twos = $log2(divisor & (0 - divisor)), dropped = $log2(divisor) - 1;
+    const uint32_t odd = divisor >> twos, one = (uint32_t)1 << 26;
+    uint32_t estimate;
+    /* The reciprocal errs by less than odd / 2^26 for each unit, which may be too little to show. */
+    if (most < 64 && odd < 8192 && odd * odd < one / (most + 1))
+        return (x >> twos) * $operand((one + odd - 1) / odd) >> 26;
+    /* The bits dropped from x, and those from the reciprocal, each lose less than 1/2. */
+    estimate = (x >> dropped) * $operand((uint32_t)(((uint64_t)1 << (dropped + 17)) / divisor)) >> 17;
+    return estimate + $sign_bit((int32_t)(divisor - 1 - (x - estimate * divisor)));
+}
+
+//= LONG_MULTIPLY
+/* Whether a product of 64 bits takes the same time for all operands. On these cores it does not, and
+   the code takes 16-bit limbs instead. Define it as 0 for any other such core. */
+#ifndef $LONG_MULTIPLY
+#if defined(__ARM_ARCH_6M__) || defined(__ARM_ARCH_7M__) || defined(__ARM_ARCH_8M_BASE__)
+#define $LONG_MULTIPLY 0
+#else
+#define $LONG_MULTIPLY 1
+#endif
+#endif
+
+//= is_little_endian
+/* The compiler folds this to a constant. */
+$INLINE int $is_little_endian(void)
+{
+    const uint16_t one = 1;
+    return *(const uint8_t *)&one;
 }
 
 //= unaligned16
@@ -168,26 +281,6 @@ $INLINE void $store32(uint8_t *p, uint32_t x)
 #define $RARELY(condition) (condition)
 #endif
 
-//= ones
-$INLINE uint32_t $ones(unsigned bits)
-{
-    return ~(uint32_t)0 >> (32 - bits);
-}
-
-//= signed
-/* The low bits of x, in two's complement. */
-$INLINE int32_t $signed(uint32_t x, unsigned bits)
-{
-    return (int32_t)(x << (32 - bits)) >> (32 - bits);
-}
-
-//= operand
-/* A constant as an operand for a multiply, which GCC would expand into a longer run of shifts. */
-$INLINE uint32_t $operand(uint32_t constant)
-{
-    return (uint32_t)$barrier((int32_t)constant);
-}
-
 //= verdict
 /* A check gathers signs with |, and shows only whether any was negative. */
 $INLINE int $verdict(int32_t signs)
@@ -220,21 +313,25 @@ $INLINE int $shown(int bit)
 /* A parameter that only the assembly reads. */
 #define $IN_REGISTER __attribute__((unused))
 
-//= host_word
-//% if arm
-$INLINE uint32_t $host_word(const uint8_t *p)
+//= r9_guard
+/* The assembly uses r9. This is never called, and compiles only where r9 is free. */
+__attribute__((used, section(".text.r9_guard"))) static void $r9_guard(void)
 {
-    return $load32(p);
+    int r9;
+    __asm__ volatile("" : "=h"(r9) /* r9 is reserved: export again with --cflags=-ffixed-r9 */
+                     : : "r8", "r10", "r11", "r12", "lr");
 }
-//% else
+
+//= host_word
 /* Four bytes at any address, in the host's order. */
 $INLINE uint32_t $host_word(const uint8_t *p)
 {
-    uint32_t word;
-    memcpy(&word, p, 4);
-    return word;
-}
+//% if not arm and not riscv
+    if (!$is_little_endian())
+        return (uint32_t)p[0] << 24 | (uint32_t)p[1] << 16 | (uint32_t)p[2] << 8 | p[3];
 //% endif
+    return $load32(p);
+}
 
 //= is_aligned
 $INLINE int $is_aligned(const void *p)

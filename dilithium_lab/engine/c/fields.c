@@ -2,6 +2,19 @@
    constants. Fields of 32 bits are words in the host's order. Those of 32 or 24 bits are 4-byte
    aligned. No branch or address depends on a value. */
 
+//= ones
+$INLINE uint32_t $ones(unsigned bits)
+{
+    return ~(uint32_t)0 >> (32 - bits);
+}
+
+//= signed
+/* The low bits of x, in two's complement. */
+$INLINE int32_t $signed(uint32_t x, unsigned bits)
+{
+    return (int32_t)(x << (32 - bits)) >> (32 - bits);
+}
+
 //= GROUP
 /* The fewest fields of this width that fill whole bytes. */
 #define $GROUP(bits) (8u >> (((bits) % 2 == 0) + ((bits) % 4 == 0) + ((bits) % 8 == 0)))
@@ -124,18 +137,20 @@ $INLINE void $write($bit_writer *writer, uint32_t value, unsigned bits)
 /* Field i of a group, and above it anything. It reads nothing outside the group. */
 $INLINE uint32_t $peek(const uint8_t *group, unsigned i, unsigned bits)
 {
-//% if thumb1
+//% if not (thumb2 and unaligned_access)
     unsigned shift = i * bits % 8, end = shift + bits;
     const uint8_t *p = group + i * bits / 8;
     if (bits == 24 && $STRIDE(24, 0) == 4) {
         const $u32 *word = (const $u32 *)group + 3 * i / 4;
         shift = 24 * i % 32;
-        return shift <= 8 ? word[0] >> shift : word[0] >> shift | word[1] << (32 - shift);
+        if (shift <= 8)
+            return $load_aligned(word) >> shift;
+        return $load_aligned(word) >> shift | $load_aligned(word + 1) << (32 - shift);
     }
     if (end <= 16)
         return (end <= 8 ? *p : $load16(p)) >> shift;
     return (end <= 24 ? $load24(p) : $load32(p)) >> shift;
-//% elif thumb2 and unaligned_access
+//% else
     const unsigned stride = $STRIDE(bits, 0), size = (i / stride + 1) * (stride * bits / 8);
     unsigned first = i * bits, start = first % 32 + bits <= 32 ? first / 32 * 4 : first / 8;
     if (size < 4)
@@ -143,8 +158,6 @@ $INLINE uint32_t $peek(const uint8_t *group, unsigned i, unsigned bits)
     if (start > size - 4)
         start = size - 4;
     return $load32(group + start) >> (first - 8 * start);
-//% else
-    return $field(group, i, bits);
 //% endif
 }
 
@@ -179,22 +192,30 @@ $INLINE void $set_integer(void *f, unsigned i, unsigned bits, int32_t value)
 }
 
 //= load_aligned
+/* A little-endian word at a multiple of 4. */
 $INLINE uint32_t $load_aligned(const $u32 *p)
 {
-//% if thumb1
+//% if thumb2 and unaligned_access
+    return $load32((const uint8_t *)p);
+//% elif arm or riscv
     return *p;
 //% else
-    return $load32((const uint8_t *)p);
+    return $is_little_endian() ? *p : $load32((const uint8_t *)p);
 //% endif
 }
 
 //= store_aligned
 $INLINE void $store_aligned(uint8_t *p, uint32_t word)
 {
-//% if thumb1
+//% if thumb2 and unaligned_access
+    $store32(p, word);
+//% elif arm or riscv
     *($u32 *)p = word;
 //% else
-    $store32(p, word);
+    if ($is_little_endian())
+        *($u32 *)p = word;
+    else
+        $store32(p, word);
 //% endif
 }
 

@@ -4,16 +4,6 @@ from collections.abc import Iterable
 
 from dilithium_lab.engine.targets import Target
 
-# No macro tells of -ffixed-r9, so an assembly file that uses r9 needs this in a C file beside it.
-R9_GUARD = """\
-/* The assembly uses r9. This is never called, and compiles only where r9 is free. */
-__attribute__((used, section(".text.lab_r9_guard"))) static void lab_r9_guard(void)
-{
-    int r9;
-    __asm__ volatile("" : "=h"(r9) /* r9 is reserved: export again with --cflags=-ffixed-r9 */
-                     : : "r8", "r10", "r11", "r12", "lr");
-}
-"""
 _PURE_CODE = "0x20000006"  # SHF_ARM_PURECODE, SHF_EXECINSTR and SHF_ALLOC
 _HIGH_SAVED = {"r5": "r8", "r6": "r10", "r7": "r11"}
 
