@@ -179,21 +179,25 @@ $INLINE void $hash_bytes(const void *data, size_t data_size, size_t size, void *
 }
 
 //= kernel start_hash
+/* Bounds: ${data.size} bytes are read, at any address. */
 {
     $start_hash(data, ${data.size}, result);
 }
 
 //= kernel absorb
+/* Bounds: ${data.size} bytes are read, at any address. */
 {
     $shake_absorb(state, data, ${data.size});
 }
 
 //= kernel finish_hash
+/* Bounds: ${size} bytes are written, at any address. */
 {
     $finish_hash(state, ${size}, result);
 }
 
 //= kernel hash_bytes
+/* Bounds: ${data.size} bytes are read and ${size} written, at any addresses. */
 {
     $hash_bytes(data, ${data.size}, ${size}, stream, result);
 }

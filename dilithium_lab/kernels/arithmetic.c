@@ -16,16 +16,19 @@ $INLINE void $unpack_scaled(const uint8_t *f, unsigned bits, int32_t top, unsign
 }
 
 //= kernel unpack
+/* Bounds: any fields; the result lies in (${f.top} - 2^${f.bits}, ${f.top}]. */
 {
     $unpack_scaled(f, ${f.bits}, ${f.top}, 0, result);
 }
 
 //= kernel unpack_scaled
+/* Bounds: any fields; |result| < 2^${f.bits + d}. */
 {
     $unpack_scaled(f, ${f.bits}, ${f.top}, ${d}, result);
 }
 
 //= kernel pack
+/* Bounds: f lies in (${packed.top} - 2^${packed.bits}, ${packed.top}]; another value spoils only its own field. */
 {
     const unsigned bits = ${packed.bits};
     const int32_t top = ${packed.top};
@@ -38,11 +41,13 @@ $INLINE void $unpack_scaled(const uint8_t *f, unsigned bits, int32_t top, unsign
 }
 
 //= kernel ntt
+/* Bounds: |f| < 2 q, and |result| < 16 q. */
 {
     $ntt(result);
 }
 
 //= kernel ntt_window
+/* Bounds: any fields, and index < ${256 // count}; |result| < 16 q. */
 {
 //% if f.bits <= 20
     $ntt_window(($i32 *)result, ${count}, index, f, ${f.bits}, ${f.top}, $weights_${count});
@@ -68,11 +73,13 @@ $INLINE void $repack(const uint8_t *f, unsigned from, unsigned to, uint8_t *resu
 }
 
 //= kernel convert
+/* Bounds: |f| <= 16 q; the result is the same modulo q, and fits ${bits} bits. */
 {
     $repack(f, ${f.bits}, ${bits}, result, ${bits < f.bits});
 }
 
 //= kernel narrow
+/* Bounds: |f| <= 16 q; the result is the same modulo q, and fits ${bits} bits. */
 {
     $repack((const uint8_t *)f, 32, ${bits}, result, ${bits < 32});
 }
@@ -86,6 +93,7 @@ $INLINE const uint8_t *$load_pair(const uint8_t *p, int32_t *even, int32_t *odd)
 }
 
 //= kernel multiply_add
+/* Bounds: |a| and |v| are at most 16 q; the total grows by at most q, or is reduced to fit. */
 {
     $running running = $start_running();
 //% if thumb2 and long_multiply and total.bits == a.bits == v.bits == 32
@@ -117,11 +125,13 @@ $INLINE const uint8_t *$load_pair(const uint8_t *p, int32_t *even, int32_t *odd)
 }
 
 //= kernel inverse_ntt
+/* Bounds: |f| <= 16 q, and the result lies in [0, q). */
 {
     $inverse_ntt_${f.bits}(result);
 }
 
 //= kernel inverse_ntt_wide
+/* Bounds: |f| <= 16 q, and the result lies in [0, q). */
 {
     $repack(f, ${f.bits}, 32, (uint8_t *)wide, 0);
     $inverse_ntt_32(wide);
@@ -130,6 +140,7 @@ $INLINE const uint8_t *$load_pair(const uint8_t *p, int32_t *even, int32_t *odd)
 
 //= kernel add
 /* It goes downward, so that a 16-bit product is read before its place is written. */
+/* Bounds: |product| and |y| are below 2^23, so no sum overflows. */
 {
     const unsigned bits = ${product.bits}, count = ${product.count};
     const unsigned stride = $STRIDE(bits, 0);
@@ -163,12 +174,14 @@ $INLINE void $subtract_from_fields(uint8_t *fields, unsigned bits, const uint8_t
 }
 
 //= kernel add_to_packed
+/* Bounds: fields wrap modulo 2^${z.bits}, and index < ${256 // product.count}. */
 {
     const unsigned bits = ${z.bits}, count = ${product.count};
     $subtract_from_fields(z + index * (count * bits / 8), bits, product, ${product.bits}, count, 1);
 }
 
 //= kernel add_scaled
+/* Bounds: w lies in [0, q) before and after, |product| 2^${d} <= 254 q, and index < ${256 // product.count}. */
 {
     const unsigned bits = ${w.bits}, product_bits = ${product.bits};
     const unsigned count = ${product.count}, d = ${d};
@@ -186,6 +199,7 @@ $INLINE void $subtract_from_fields(uint8_t *fields, unsigned bits, const uint8_t
 }
 
 //= kernel norm_below
+/* Bounds: passes if |f| < ${bound}, for |f| < 2^30; all ${f.count} are read. */
 {
     const unsigned bits = ${f.bits}, count = ${f.count};
     const int32_t bound = ${bound};
@@ -198,6 +212,7 @@ $INLINE void $subtract_from_fields(uint8_t *fields, unsigned bits, const uint8_t
 }
 
 //= kernel packed_norm_below
+/* Bounds: passes if |f| < ${bound}, for any fields; all 256 are read. */
 {
     const unsigned bits = ${f.bits};
     const int32_t top = ${f.top}, bound = ${bound};

@@ -23,6 +23,7 @@ $INLINE size_t $context_bytes(const $message *message)
 #define $RHO_BYTES 32u
 
 //= kernel expand_seed
+/* Bounds: ${seed.size} bytes are read, at any address. */
 {
 //% if not p.version.expands_seed
     $copy(rho, seed, ${rho.size});
@@ -59,11 +60,13 @@ $INLINE void $hash_message(const void *tr, size_t tr_size, const $message *messa
 }
 
 //= kernel hash_message
+/* Bounds: a message of any length, and a context of at most 255 bytes. */
 {
     $hash_message(tr, ${tr.size}, message, ${result.size}, ${p.version.frames_message}, stream, result);
 }
 
 //= kernel hash_key_and_message
+/* Bounds: a message of any length, and a context of at most 255 bytes. */
 {
     if (message->context_length != $MESSAGE_IS_MU)
         $hash_bytes(pk, ${pk.size}, ${p.tr_bytes}, stream, result);
@@ -71,6 +74,7 @@ $INLINE void $hash_message(const void *tr, size_t tr_size, const $message *messa
 }
 
 //= kernel derive_mask_seed
+/* Bounds: rnd may be NULL, and ${result.size} bytes are written. */
 {
 //% if not p.version.hedged
     if (rnd) {

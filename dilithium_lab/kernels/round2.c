@@ -24,7 +24,7 @@ $INLINE void $take_bounded_mask($i32 *f, int32_t top, $shake *stream, int add)
         uint32_t pair[2];
         $mask_pair(pair, stream);
         $EACH(i, 2) {
-            if (f != end && $shown((int)((pair[i] - 2 * (uint32_t)top - 1) >> 31))) {
+            if (f != end && $shown((int)$sign_bit((int32_t)pair[i] - 2 * top - 1))) {
                 *f = (add ? *f : 0) + top - (int32_t)pair[i];
                 f++;
             }
@@ -40,7 +40,7 @@ $INLINE void $take_bounded_packed_mask(uint8_t *packed, int32_t top, $shake *str
         uint32_t pair[2];
         $mask_pair(pair, stream);
         $EACH(i, 2) {
-            if (left && $shown((int)((pair[i] - 2 * (uint32_t)top - 1) >> 31))) {
+            if (left && $shown((int)$sign_bit((int32_t)pair[i] - 2 * top - 1))) {
                 $write(&writer, pair[i], 20);
                 left--;
             }

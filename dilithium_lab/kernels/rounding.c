@@ -1,6 +1,7 @@
 /* The C of the kernels in rounding.py. */
 
 //= kernel power2round
+/* Bounds: t lies in [0, q); t1 takes ${t1.bits} bits, and t0 lies in (-2^${d - 1}, 2^${d - 1}]. */
 {
     const unsigned t1_bits = ${t1.bits}, t0_bits = ${t0.bits}, t_bits = ${t.bits};
     const unsigned s_bits = ${s2.bits}, d = ${d};
@@ -94,6 +95,7 @@ $INLINE void $pack_highs(const uint8_t *w, unsigned bits, unsigned count, uint32
 }
 
 //= kernel pack_high
+/* Bounds: w lies in [0, q), and each high part takes ${p.w1_bits} bits. */
 {
     $pack_highs(w, ${w.bits}, 256, ${p.gamma2}, ${p.w1_bits}, result);
 }
@@ -107,6 +109,7 @@ $INLINE void $pack_highs(const uint8_t *w, unsigned bits, unsigned count, uint32
 #define $CHUNK(w1_bits) ((w1_bits) <= 6 ? 32u : 16u)
 
 //= kernel absorb_high
+/* Bounds: w lies in [0, q), and each high part takes ${p.w1_bits} bits. */
 {
     const unsigned bits = ${w.bits}, w1_bits = ${p.w1_bits};
     const uint32_t gamma2 = ${p.gamma2};
@@ -131,6 +134,7 @@ $INLINE uint32_t $hinted_change(int32_t w, uint32_t gamma2)
 
 //= kernel absorb_hinted
 /* Hints are few, so a chunk is packed without them and then corrected. */
+/* Bounds: w lies in [0, q), h is well formed, and row is one of its rows. */
 {
     const unsigned bits = ${w.bits}, w1_bits = ${p.w1_bits}, omega = ${p.omega};
     const uint32_t gamma2 = ${p.gamma2};
@@ -166,22 +170,26 @@ $INLINE void $store_low_bits(uint8_t *w0, unsigned low_bits, const uint8_t *w,
 }
 
 //= kernel store_low_bits
+/* Bounds: w lies in [0, q), and |w0| <= ${gamma2}. */
 {
     $store_low_bits(w0, ${w0.bits}, w, ${w.bits}, ${gamma2});
 }
 
 //= kernel low_bits
+/* Bounds: w lies in [0, q), and |w0| <= ${gamma2}. */
 {
     $store_low_bits(result, ${low.bits}, w, ${w.bits}, ${gamma2});
 }
 
 //= kernel subtract_from_low
+/* Bounds: twice the difference must fit ${r.bits} signed bits, and index < ${256 // product.count}. */
 {
     const unsigned bits = ${r.bits}, count = ${product.count};
     $subtract_from_fields(r + index * (count * bits / 8), bits, product, ${product.bits}, count, 2);
 }
 
 //= kernel low_norm_below
+/* Bounds: passes if each low part is below ${bound} in size; all 256 are read. */
 {
     const unsigned bits = ${r.bits};
     const int32_t bound = ${bound};
@@ -213,6 +221,7 @@ $INLINE int $insert_hint(uint8_t *h, unsigned omega, uint8_t *total, const uint8
 //= kernel add_hints
 /* With its lowest bit flipped, the field of e = r + product is 2 e + 1 if w1 is 0, and else 2 e.
    There is no hint just if that lies from 1 - 2 gamma2 to 1 + 2 gamma2. */
+/* Bounds: index < ${256 // product.count}; it fails rather than write more than ${p.omega} positions. */
 {
     const unsigned bits = ${r.bits}, product_bits = ${product.bits}, count = ${product.count};
     const unsigned omega = ${p.omega}, h_size = ${h.size};
@@ -255,6 +264,7 @@ $NOINLINE int $hints_decode(const uint8_t *h, size_t size, unsigned omega)
 }
 
 //= kernel hints_are_well_formed
+/* Bounds: any ${h.size} bytes; nothing past them is read. */
 {
     return $hints_decode(h, ${h.size}, ${p.omega});
 }

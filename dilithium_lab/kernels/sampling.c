@@ -23,6 +23,7 @@ $INLINE void $start_entry(const void *rho, unsigned i, unsigned j, void *result)
 }
 
 //= kernel start_entry
+/* Bounds: i and j are below 256. */
 {
     $start_entry(rho, i, j, result);
 }
@@ -110,11 +111,15 @@ $INLINE void $take_run($place *to, unsigned bits, $place *from, unsigned from_bi
 
 //= take_run_quickly
 /* lab_take_run, with the commonest shapes in assembly. At 24 bits, an even entry is reached by the
-   word that starts with it and an odd one by the word that ends with it, so none strays. */
+   word that starts with it and an odd one by the word that ends with it, so none strays. That
+   needs unaligned access, and more registers than a build with no optimisation has to give. */
 $INLINE void $take_run_quickly($place *to, unsigned bits, $place *from,
                                unsigned from_bits, const uint8_t *cursor, const uint8_t *stop,
                                size_t *wanted)
 {
+#if !defined(__ARM_FEATURE_UNALIGNED) || !defined(__OPTIMIZE__)
+    $take_run(to, bits, from, from_bits, cursor, stop, wanted);
+#else
     $running running = $start_running();
     int32_t a, v, total, word;
     if (bits == 23 || from_bits != 32)
@@ -134,6 +139,7 @@ $INLINE void $take_run_quickly($place *to, unsigned bits, $place *from,
                          "5:" $FETCH_FACTORS("1b") $ADD_TO_24("0", "2")
                          "6: cmp %[cursor], %[stop]\n bne 3b\n add %[to], #1\n"
                          "7:" $RUN_OPERANDS);
+#endif
 }
 
 //= take_entries
@@ -163,6 +169,7 @@ $INLINE void $take_entries(void *total, unsigned bits, unsigned first, unsigned 
 }
 
 //= kernel sample_entry
+/* Bounds: i and j are below 256, and the entry lies in [0, q). */
 {
 //% if entry.bits == 23
     /* An entry shares bytes with its neighbours, which must not be left undefined. */
@@ -173,12 +180,14 @@ $INLINE void $take_entries(void *total, unsigned bits, unsigned first, unsigned 
 }
 
 //= kernel multiply_add_entry
+/* Bounds: |v| <= 16 q; the total grows by less than 0.54 q, or is reduced to fit. */
 {
     $start_entry(rho, i, j, stream);
     $take_entries(total, ${total.bits}, 0, 256, v, ${v.bits}, stream);
 }
 
 //= kernel multiply_add_window
+/* Bounds: |v| <= 16 q, and index < ${256 // v.count}; the total grows by less than 0.54 q, or is reduced to fit. */
 {
     $take_entries(total, ${total.bits}, index * ${v.count}, ${v.count}, v, 32, stream);
 }
@@ -186,6 +195,7 @@ $INLINE void $take_entries(void *total, unsigned bits, unsigned first, unsigned 
 //= kernel sample_secret
 /* FIPS 204, Algorithms 31 and 15. A coefficient's packed field is its half-byte, modulo 5 if eta
    is 2. The last byte taken may add a field past the 256th, which is never stored. */
+/* Bounds: number < 2^16, and |result| <= ${p.eta}. */
 {
     const unsigned bits = ${p.s_bits}, limit = ${15 if p.eta == 2 else 2 * p.eta + 1};
     const unsigned rate = $SHAKE${p.version.secret_shake}_RATE;
@@ -241,6 +251,7 @@ $INLINE void $take_mask($i32 *f, unsigned bits, $shake *stream, int add)
 }
 
 //= kernel sample_mask
+/* Bounds: nonce < 2^16, and |result| <= ${p.z_offset}. */
 {
     $start_numbered(stream, seed, ${seed.size}, nonce);
 //% if p.version.mask_by_rejection
@@ -251,6 +262,7 @@ $INLINE void $take_mask($i32 *f, unsigned bits, $shake *stream, int add)
 }
 
 //= kernel sample_packed_mask
+/* Bounds: nonce < 2^16, and ${result.size} bytes are written. */
 {
     $start_numbered(stream, seed, ${seed.size}, nonce);
 //% if p.version.mask_by_rejection
@@ -265,6 +277,7 @@ $INLINE void $take_mask($i32 *f, unsigned bits, $shake *stream, int add)
 }
 
 //= kernel add_mask
+/* Bounds: nonce < 2^16; y adds at most ${p.z_offset} to the size of the product. */
 {
 //% if product.bits == 16
     unsigned count = 256;
@@ -315,6 +328,7 @@ $NOINLINE void $take_challenge(uint8_t *c, unsigned tau, $shake *stream)
 }
 
 //= kernel sample_in_ball
+/* Bounds: the result lists ${p.tau} different positions, each below 256. */
 {
 //% if p.version.explicit_challenge
     $decode_challenge(result, c_tilde, ${p.tau});
@@ -325,6 +339,7 @@ $NOINLINE void $take_challenge(uint8_t *c, unsigned tau, $shake *stream)
 }
 
 //= kernel finish_commitment
+/* Bounds: ${result.size} bytes are written. */
 {
 //% if p.version.explicit_challenge
     $u32 c[${(8 + p.tau + 3) // 4}];
@@ -339,6 +354,7 @@ $NOINLINE void $take_challenge(uint8_t *c, unsigned tau, $shake *stream)
 
 //= kernel challenge_is_well_formed
 /* There are just tau positions, and no sign after theirs. */
+/* Bounds: any bytes; nothing past the challenge is read. */
 {
     unsigned terms = 0, stray = 0;
     for (unsigned position = 0; position < 256; position++)

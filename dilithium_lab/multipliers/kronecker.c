@@ -24,6 +24,7 @@ $INLINE void $kronecker_finish($u32 *x, unsigned words, uint32_t negative)
 }
 
 //= kernel kronecker_forward
+/* Bounds: any fields; the result's last word is 0 or 1. */
 {
     const unsigned bits = ${f.bits}, words = ${form.words};
     const int32_t top = ${f.top};
@@ -65,6 +66,7 @@ $NOINLINE void $kronecker_of_challenge(const uint8_t *c, unsigned tau, unsigned 
 }
 
 //= kernel kronecker_challenge
+/* Bounds: c has ${c.tau} terms; the result's last word is 0 or 1. */
 {
     $kronecker_of_challenge(c, ${c.tau}, ${form.words}, ($u32 *)result);
 }
@@ -148,6 +150,7 @@ $NOINLINE int32_t $kronecker_product($u32 *work, const $u32 *f, const $u32 *c,
 }
 
 //= kernel kronecker_multiply
+/* Bounds: each coefficient of the product must fit a signed digit of lambda bits. */
 {
     const unsigned words = ${f.words}, product_bits = ${product.bits};
     const unsigned lambda = $LAMBDA(words);

@@ -27,6 +27,7 @@ $INLINE uint32_t $each_lane(uint32_t x, unsigned lane)
 }
 
 //= kernel lane_table
+/* Bounds: |f| <= ${f.bound}, so each entry lies in [0, ${2 * f.bound}]. */
 {
     const unsigned bits = ${f.bits}, lane = ${result.bits};
     const int32_t top = ${f.top}, bound = ${f.bound};
@@ -246,6 +247,7 @@ $INLINE uint32_t $batch_signs(const uint8_t *c, unsigned tau, unsigned term, uns
 
 //= kernel lanes_window
 /* The terms go in batches that no lane can overflow in, and two batches are emptied together. */
+/* Bounds: |result| <= ${c.tau * f.bound}, and index < ${256 // count}. */
 {
     const unsigned tau = ${c.tau}, lane = ${f.bits}, count = ${count};
     const int32_t bound = ${f.bound};

@@ -1,18 +1,21 @@
 /* Products by an NTT, modulo q or a small prime. */
 
 //= kernel ntt_challenge
+/* Bounds: c has ${c.tau} terms; |result| < 16 q. */
 {
     $spread_challenge(c, ${c.tau}, result, 32);
     $ntt(($i32 *)result);
 }
 
 //= kernel ntt_forward
+/* Bounds: any fields; |result| < 16 q. */
 {
     $unpack_scaled(f, ${f.bits}, ${f.top}, 0, ($i32 *)result);
     $ntt(($i32 *)result);
 }
 
 //= kernel ntt_multiply
+/* Bounds: |f| and |c| are at most 16 q, and the true product must be below 2^22 in size. */
 {
     const unsigned c_bits = ${c.bits};
     $i32 *const product = ($i32 *)result;
@@ -31,12 +34,14 @@
 }
 
 //= kernel small_ntt_challenge
+/* Bounds: c has ${c.tau} terms; |result| < 4 p, for p = ${form.modulus}. */
 {
     $spread_challenge(c, ${c.tau}, result, 16);
     $small_ntt(($i16 *)result, &$field_${form.modulus});
 }
 
 //= kernel small_ntt_forward
+/* Bounds: any fields; |result| < 4 p, for p = ${form.modulus}. */
 {
     const unsigned bits = ${f.bits};
     const int32_t top = ${f.top};
@@ -49,6 +54,7 @@
 }
 
 //= kernel small_ntt_multiply
+/* Bounds: |f| and |c| are below 4 p, and |result| < p/2, for p = ${f.modulus}. */
 {
     $small_pointwise(($i16 *)result, (const $i16 *)c, &$field_${f.modulus});
     $small_inverse_ntt(($i16 *)result, &$field_${f.modulus});

@@ -112,6 +112,7 @@ $NOINLINE void $schoolbook_t1(const uint8_t *c, unsigned tau, const uint8_t *f,
 }
 
 //= kernel schoolbook
+/* Bounds: any fields; |result| <= ${c.tau} 2^${f.bits}. */
 {
 //% if (f.bits, f.top) in ((13, 4096), (10, 0))
     $schoolbook_t${0 if f.top else 1}(c, ${c.tau}, f, result);
@@ -191,6 +192,7 @@ $INLINE void $subtract_run($i32 *p, const $i32 *end, int32_t sign, const uint8_t
 }
 
 //= kernel schoolbook_window
+/* Bounds: any fields, and index < ${256 // count}; |result| <= ${c.tau} 2^${f.bits}. */
 {
     const unsigned tau = ${c.tau}, bits = ${f.bits}, count = ${count};
     const int32_t top = ${f.top};

@@ -4,7 +4,6 @@ import hashlib
 import random
 import re
 import struct
-from dataclasses import replace
 
 import pytest
 from support import need

@@ -58,7 +58,9 @@ def test_twins_agree_in_other_builds(build):
 
 def test_a_wrong_twin_is_noticed():
     [(call, p), *_] = catalogue.named("low_bits")
-    run = runners.Core([call], "cortex-m4", edit=lambda c: c.replace("nearest), 3)", "nearest), 1)"))
+    run = runners.Core(
+        [call], "cortex-m4", edit=lambda c: c.replace("nearest), 3)", "nearest), 1)")
+    )
     with pytest.raises(AssertionError, match="result"):
         compare(run, call, p, Draw(call, p, 0).values())
 
