@@ -36,6 +36,11 @@ def buffers(program: Program) -> list[Variable]:
     return [variable for variable in program.variables if variable.place is not Place.ARENA]
 
 
+def caller_bytes(program: Program) -> int:
+    """What the caller's buffers add to RAM, to give whole RAM."""
+    return sum(v.format.size for v in program.variables if v.place in (Place.INPUT, Place.OUTPUT))
+
+
 @dataclass(frozen=True, eq=False)
 class Operation:
     """One function of a scheme.

@@ -18,7 +18,7 @@ from dilithium_lab.engine.costs.measuring import compare_kernels
 from dilithium_lab.engine.costs.prices import NoCosts, Prices, prices
 from dilithium_lab.engine.costs.store import KernelCost
 from dilithium_lab.engine.export.units import Unit
-from dilithium_lab.engine.scheme import Scheme
+from dilithium_lab.engine.scheme import Scheme, caller_bytes
 from dilithium_lab.engine.task import Recorded, Task
 from dilithium_lab.engine.toolchain import Toolchain
 
@@ -37,6 +37,8 @@ class Estimate:
     cycles: int
     instructions_p99: int
     """At most 1 run in 100 needs more attempts than this many instructions pay for."""
+    whole_ram_bytes: int
+    """RAM and the caller's buffers, but for a message of any length and a key made for flash."""
 
 
 class CostModel:
@@ -148,6 +150,7 @@ class CostModel:
             instructions=round(mean),
             cycles=round(cycles + entry),
             instructions_p99=round(slow),
+            whole_ram_bytes=arena_bytes + stack + caller_bytes(program),
         )
 
     def estimate_if_known(self, unit: Unit, *, progress: bool = False) -> Estimate | None:
