@@ -203,16 +203,16 @@ def _thumb1(out: Listing, stack_bytes: int) -> None:
 
     out.comment("Chi. The last use of a word may overwrite it.")
     out.label(".Lchi")
-    held = ("r2", "r3", "r4", "r5", "r6")
+    row = ("r2", "r3", "r4", "r5", "r6")
     for half in range(2):
-        for x, register in enumerate(held):
+        for x, register in enumerate(row):
             out("ldr", register, word(x, half))
         for x in range(5):
-            result = held[(x + 2) % 5] if x == 4 else "r1"
+            result = row[(x + 2) % 5] if x == 4 else "r1"
             if x < 4:
-                out("movs", result, held[(x + 2) % 5])
-            out("bics", result, held[(x + 1) % 5])
-            out("eors", result, held[x])
+                out("movs", result, row[(x + 2) % 5])
+            out("bics", result, row[(x + 1) % 5])
+            out("eors", result, row[x])
             out("str", result, word(x, half))
     out("adds", "r0", _ROW_BYTES)
     out("cmp", "r0", "r12")
