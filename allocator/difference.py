@@ -121,23 +121,21 @@ class Difference:
 
 
 def _totals(plan: "Plan") -> dict[str, int]:
-    totals = {
+    times, unit = plan.profile.times, plan.profile.unit or "no unit"
+    return {
+        **({f"time ({unit})": round(plan.profile.time)} if times else {}),
+        **plan.profile.sizes,
         "arena bytes": plan.arena_bytes,
         "bytes alive at the peak": sum(alive_at_peak(plan.problem)[1].values()),
         "bytes with no sharing": plan.unshared_bytes,
-        **plan.about.get("totals", {}),
         "variables": len(plan.problem.buffers),
+        **({"steps": len(plan.problem.steps)} if plan.problem.steps else {}),
     }
-    if plan.problem.steps:
-        totals["steps"] = len(plan.problem.steps)
-    if plan.profile.times:
-        totals[f"time ({plan.profile.unit or 'no unit'})"] = round(sum(plan.profile.times))
-    return totals
 
 
 def _flatten(facts: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:
     for key, value in facts.items():
-        if key in ("title", "totals", "addresses") or value is None:
+        if key in ("title", "addresses") or value is None:
             continue
         if isinstance(value, Mapping):
             yield from _flatten(value, "" if key == "options" else f"{prefix}{key}.")

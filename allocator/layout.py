@@ -1,5 +1,6 @@
 """What a placement means in memory: how much of each is used, its slots, and its peak."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -63,6 +64,18 @@ def alive_at_peak(problem: Problem) -> tuple[int, dict[str, int]]:
 def step_at(problem: Problem, moment: int) -> int | None:
     """The number of the step that takes a moment, if one does."""
     return next((n for n, s in enumerate(problem.steps) if s.lower <= moment < s.upper), None)
+
+
+def occurs(symbol: str, text: str) -> bool:
+    """Whether `text` has the symbol on its own, and not as a part of a word or of another.
+
+    The dot in a symbol of brackets, such as ‖·‖, stands for what is between them.
+    """
+    if len(symbol) == 3 and symbol[1] == "·" and not symbol[0].isalnum():
+        return re.search(rf"{re.escape(symbol[0])}\S+{re.escape(symbol[2])}", text) is not None
+    after = r"(?![\w\u0300-\u036f′″])" if symbol[:1].isalnum() else ""
+    before = r"(?<![^\W\d])" if symbol[:1].isalnum() else ""
+    return re.search(before + re.escape(symbol) + after, text) is not None
 
 
 def lifetime(problem: Problem, buffer: Buffer) -> str:

@@ -134,6 +134,7 @@ class Plan:
                 "memory": slot.memory,
                 "slot": number,
                 "variable": buffer.id,
+                "symbol": buffer.label,
                 "offset": self.offsets[buffer.id],
                 "address": address_of(problem, self.placement, buffer),
                 "bytes": buffer.size,
@@ -185,15 +186,6 @@ class Plan:
         return to_json(self.problem, self.placement, self.about, self.profile)
 
     def save(
-        self,
-        folder: str | os.PathLike[str],
-        formats: Iterable[str] = ("svg",),
-        *,
-        prefix: str | None = None,
-    ) -> list[Path]:
-        return self.write(folder, formats, prefix=prefix)
-
-    def write(
         self,
         folder: str | os.PathLike[str],
         formats: Iterable[str] = ("svg",),

@@ -108,7 +108,7 @@ class Problem:
     repeats: tuple[Repeat, ...] = ()
     memories: tuple[Memory, ...] = ()
     symbols: tuple[tuple[str, str], ...] = ()
-    """The symbols in the steps that are not buffers, each with its meaning."""
+    """The symbols in the steps, each with its meaning."""
 
 
 @dataclass(frozen=True)
@@ -121,6 +121,14 @@ class Profile:
     """What the times count, such as "instructions on cortex-m4, modelled"."""
     code: tuple[str, ...] = ()
     """The C of each step."""
+    total: float | None = None
+    """The time of a mean run, if some of it is spent outside the steps."""
+    sizes: Mapping[str, int] = field(default_factory=dict)
+    """Further figures to compare plans by, such as "flash bytes"."""
+
+    @property
+    def time(self) -> float:
+        return sum(self.times) if self.total is None else self.total
 
 
 @dataclass(frozen=True)

@@ -27,9 +27,9 @@ if TYPE_CHECKING:
 
 FORMATS = ("svg", "pdf", "png")
 DIAGRAM_FORMATS = (*FORMATS, "tikz", "html")
-WIDTH = 6.5
-"""Inches across the text of a one-column paper."""
-FONT_SIZE = 8.0
+WIDTH = 13.4 / 2.54
+"""Inches across the text of a one-column journal, so that a figure prints at its own size."""
+FONT_SIZE = 7.0
 
 INK, GREY, FAINT = "#1a1a1a", "#666666", "#e0e0e0"
 COLOURS = ("#0072b2", "#e69f00", "#000000", "#56b4e9", "#d55e00", "#009e73", "#cc79a7", "#999999")
@@ -52,6 +52,7 @@ _SETTINGS = {
     "axes.titlelocation": "left",
     "axes.spines.top": False,
     "axes.spines.right": False,
+    "axes.formatter.min_exponent": 5,  # An exponent would be too small to read.
     "axes.linewidth": 0.6,
     "axes.axisbelow": True,
     "grid.color": FAINT,

@@ -37,6 +37,10 @@ class Table:
         """A dict for each row, as JSON and data frames take them."""
         return [dict(zip(self.columns, row, strict=True)) for row in self.rows]
 
+    def texts(self) -> list[list[str]]:
+        """The heading and the rows, with each cell as it is shown for reading."""
+        return self._cells(str)
+
     def to_csv(self) -> str:
         """CSV. Text that a spreadsheet would run as a formula gets an apostrophe before it."""
         out = io.StringIO()
@@ -54,7 +58,7 @@ class Table:
         """LaTeX in the style of booktabs, without the title. It fits `width`, or else the line."""
         from allocator.latex_table import to_latex
 
-        return to_latex(self._cells(str), self._numeric(), parse_length(width) if width else None)
+        return to_latex(self.texts(), self._numeric(), parse_length(width) if width else None)
 
     def _repr_html_(self) -> str:
         sides = ["right" if right else "left" for right in self._numeric()]
@@ -70,7 +74,7 @@ class Table:
         return f"<table>{caption}<thead>{line('th', head)}</thead><tbody>\n{rows}</tbody></table>"
 
     def __str__(self) -> str:
-        head, *body = cells = self._cells(str)
+        head, *body = cells = self.texts()
         widths = [max(map(_width, column)) for column in zip(*cells, strict=True)]
         numeric = self._numeric()
         rows = (head, ["-" * width for width in widths], *body)

@@ -7,6 +7,7 @@ from allocator.lazy import lazy_attributes
 from dilithium_lab import _forwards
 
 if TYPE_CHECKING:
+    from dilithium_lab.comparing import diff
     from dilithium_lab.measuring import measure
     from dilithium_lab.planning import explore, export, plan
     from dilithium_lab.reproduction import reproduce
@@ -19,6 +20,7 @@ __all__ = [
     "InputError",
     "NegativeAnswer",
     "custom_parameters",
+    "diff",
     "explore",
     "export",
     "measure",
@@ -36,6 +38,7 @@ __getattr__, __dir__ = lazy_attributes(
     {
         "SETS": "spec.parameters",
         "custom_parameters": "spec.parameters",
+        "diff": "comparing",
         "explore": "planning",
         "export": "planning",
         "measure": "measuring",

@@ -17,6 +17,7 @@ from dilithium_lab import fpga, multipliers
 from dilithium_lab.engine import Front, plot_fronts
 from dilithium_lab.tradeoffs import rejection
 
+PAGE = "13.4cm"
 LEVELS = ("ML-DSA-44", "ML-DSA-65", "ML-DSA-87")
 ROUND_3 = ("Dilithium2", "Dilithium3", "Dilithium5")
 
@@ -27,22 +28,24 @@ def front(name: str, operation: str, secret_scratch: bool) -> Front:
 
 
 def brs22(operation: str) -> Picture:
-    return lab.plan("Dilithium3", operation, "brs22").diagram()
+    return lab.plan("Dilithium3", operation, "brs22").diagram(width=PAGE)
 
 
 def smallest_signer() -> Picture:
     found = front("ML-DSA-65", "sign", True)
-    return found.within(found.points[0].ram_bytes).diagram("ML-DSA-65 sign, the smallest schedule")
+    return found.within(found.points[0].ram_bytes).diagram(
+        "ML-DSA-65 sign, the smallest schedule", width=PAGE
+    )
 
 
 def gks21_strategies() -> Picture:
     strategies = ("gks21-flash", "gks21-sram", "gks21-stream")
     quantities = {
         "ram_bytes": ("RAM (KiB)", 1024),
-        "flash_bytes": ("flash, with any expanded key (KiB)", 1024),
+        "flash_bytes": ("flash, with any\nexpanded key (KiB)", 1024),
         "instructions": ("million instructions", 1e6),
     }
-    with drawing(WIDTH, 2.9) as figure:
+    with drawing(WIDTH, 2.7) as figure:
         panels = figure.subplots(1, 3, sharey=True)
         for index, strategy in enumerate(strategies):
             estimates = [lab.plan(name, "sign", strategy).estimate() for name in ROUND_3]
@@ -52,7 +55,7 @@ def gks21_strategies() -> Picture:
                 bars = axes.barh(places, values, 0.28, label=strategy, **area(index))
                 axes.bar_label(bars, fmt="%.1f", padding=2)
                 axes.set_xlabel(label)
-                axes.margins(x=0.25)
+                axes.margins(x=0.3)
         panels[0].set_yticks(range(len(ROUND_3)), ROUND_3)
         panels[0].invert_yaxis()
         figure.suptitle("Signing by gks21's strategies, with our kernels on cortex-m4 (modelled)")

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from allocator.diagram.boxes import OUTLINE, RENAME, SMALL_SIZE, fill_of, name_of, shorten
 from allocator.diagram.canvas import Canvas, Layer, Pen, Rect, text_width, wrap
 from allocator.diagram.strip import draw_hatch
+from allocator.layout import occurs
 from allocator.problem import Buffer, Problem
 from allocator.style import ACCENT
 
@@ -65,16 +66,9 @@ def symbols(problem: Problem, buffers: Iterable[Buffer], shown: range) -> list[l
     others = [
         Entry(shorten(name, 24), shorten(meaning, _LONGEST_MEANING))
         for name, meaning in problem.symbols
-        if occurs(name, text)
+        if occurs(name, text) and (name, meaning) not in groups
     ]
     return [variables, others]
-
-
-def occurs(symbol: str, text: str) -> bool:
-    """Whether `text` has the symbol on its own, and not as a part of a word or of another."""
-    after = r"(?![\w\u0300-\u036f′″])" if symbol[-1:].isalnum() else ""
-    before = r"(?<![^\W\d])" if symbol[:1].isalnum() else ""
-    return re.search(before + re.escape(symbol) + after, text) is not None
 
 
 def height_of(paragraphs: Sequence[Sequence[Entry]], width: float) -> float:

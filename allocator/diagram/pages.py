@@ -94,7 +94,8 @@ def _listings(subject: Subject, paper: Paper, shown: range) -> Iterator[Listing]
     for size, row in _SETTINGS:
         widths = sorted(Listing(subject.problem, shown, size, row, math.inf).widths)
         usual = widths[int(_UNWRAPPED * len(widths))] + 0.01
-        if usual <= modest or size == SMALL_SIZE:
+        # Larger type is not worth more than one wrapped line.
+        if widths[-2:][0] <= modest or size == SMALL_SIZE:
             yield Listing(subject.problem, shown, size, row, min(max(usual, modest), most))
 
 

@@ -15,7 +15,7 @@ _WIDEST_STRIP, _STRIP_GAP, _CALLOUT_MARGIN = 260.0, 20.0, 90.0
 _PRINT_STRIP_GAP = 9.0
 _SHARES_BESIDE = (0.0, 0.12, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7)
 """Of a printed page's room, what may be tried for the strip, or for names beside the arena."""
-_UNCLEAR_PER_ROOM, _UNCLEAR_PER_UNNAMED = 12, 100
+_UNCLEAR_PER_ROOM, _UNCLEAR_PER_UNNAMED = 8, 100
 """How many unclear names are as bad as losing all of a page's arena, or as a missing name."""
 _FEW_TRIALS_FROM = 150
 _LABELS_IN_A_CROWD = 150

@@ -3,8 +3,8 @@
 import hashlib
 import re
 import unicodedata
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import astuple, dataclass
 
 from allocator.errors import InputError, choose
 from allocator.layout import ARENA, lifetime, memory_of, slots_of, used_bytes
@@ -83,19 +83,19 @@ def c_names(problem: Problem, prefix: str | None = None) -> dict[str, CNames]:
     """
     prefix = c_prefix(problem, prefix)
     stems = _distinct_stems([buffer.id for buffer in problem.buffers])
-    names = {}
-    for buffer in problem.buffers:
-        stem = f"{prefix}_{stems[buffer.id]}"
-        macro, array = stem.upper(), buffer.count > 1
-        names[buffer.id] = CNames(
-            accessor=f"{stem}_ptr",
-            type=f"{prefix}_{_c_type(buffer)}",
-            offset=f"{macro}_OFFSET",
-            size=f"{macro}_SIZE",
-            count=f"{macro}_COUNT" if array else None,
-            element_bytes=f"{macro}_ELEMENT_BYTES" if array else None,
-        )
-    return names
+    return {buffer.id: _names(buffer, prefix, stems[buffer.id]) for buffer in problem.buffers}
+
+
+def _names(buffer: Buffer, prefix: str, stem: str) -> CNames:
+    macro, array = f"{prefix}_{stem}".upper(), buffer.count > 1
+    return CNames(
+        accessor=f"{prefix}_{stem}_ptr",
+        type=f"{prefix}_{_c_type(buffer)}",
+        offset=f"{macro}_OFFSET",
+        size=f"{macro}_SIZE",
+        count=f"{macro}_COUNT" if array else None,
+        element_bytes=f"{macro}_ELEMENT_BYTES" if array else None,
+    )
 
 
 def to_header(problem: Problem, placement: Placement, prefix: str | None = None) -> str:
@@ -116,10 +116,30 @@ def to_header(problem: Problem, placement: Placement, prefix: str | None = None)
             parts.append(_describe(problem, buffer))
             parts[-1] += _variable(buffer, placement, names[buffer.id], prefix, arenas[home])
         parts += _secrets(buffers, placement, prefix, arenas[home])
+    parts.append(_aliases(problem, names, prefix))
     body = "\n".join(part for part in parts if part)
     # Two plans under one prefix must clash aloud: a guard of the prefix alone would hide one.
     guard = f"{prefix}_{hashlib.sha256(body.encode()).hexdigest()[:8]}_H".upper()
     return f"{_opening(problem)}\n#ifndef {guard}\n#define {guard}\n\n{body}\n#endif\n"
+
+
+def _aliases(problem: Problem, names: Mapping[str, CNames], prefix: str) -> str:
+    """The names that each buffer with a former id had under that id."""
+    stems = _distinct_stems([buffer.former_id or buffer.id for buffer in problem.buffers])
+    taken, lines = {each.accessor for each in names.values()}, []
+    for buffer in problem.buffers:
+        new = names[buffer.id]
+        old = _names(buffer, prefix, stems[buffer.former_id or buffer.id])
+        if not buffer.former_id or old == new:
+            continue
+        if old.accessor in taken:
+            raise InputError(
+                f"the former id {buffer.former_id!r} is now another buffer's; rename that one"
+            )
+        taken.add(old.accessor)
+        pairs = zip(astuple(old), astuple(new), strict=True)
+        lines += [f"#define {was} {now}\n" for was, now in pairs if was != now]
+    return "/* Earlier names of the same variables. */\n" * bool(lines) + "".join(lines)
 
 
 def _opening(problem: Problem) -> str:
@@ -147,6 +167,7 @@ def _arena(home: str, size: int, buffers: Sequence[Buffer], macro: str) -> str:
 
 def _describe(problem: Problem, buffer: Buffer) -> str:
     facts = [
+        buffer.meaning,
         buffer.storage,
         "secret" if buffer.secret else "",
         f"alive: {lifetime(problem, buffer)}",

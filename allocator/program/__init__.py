@@ -30,10 +30,12 @@ from allocator.program.language import (
 )
 from allocator.program.lifetimes import lifetimes
 from allocator.program.memory import ArenaError
+from allocator.program.notation import Notation
 from allocator.program.recorder import Ref, assign, borrow, format_of, view
 from allocator.program.run import Run, run
 from allocator.program.source import ScheduleError
 from allocator.program.storage import Array, Bytes, Format, Opaque, Record, Words
+from allocator.program.symbol import Symbol
 from allocator.program.tree import Program
 
 __all__ = [
@@ -47,6 +49,7 @@ __all__ = [
     "Index",
     "Kernel",
     "Names",
+    "Notation",
     "Opaque",
     "Program",
     "Reads",
@@ -56,6 +59,7 @@ __all__ = [
     "Run",
     "ScheduleError",
     "Scratch",
+    "Symbol",
     "Updates",
     "Words",
     "Writes",

@@ -172,7 +172,7 @@ def record(
             calls.append(node)
             for operand in node.kernel.touched:
                 variables[node.arguments[operand].variable] = None
-    _make_ids(list(variables))
+    make_ids(list(variables))
     _spread_secrecy(calls)
     return Program(name or schedule.__name__, active.body, list(variables), calls, labels or {})
 
@@ -209,7 +209,7 @@ def _inside(node: When | Otherwise) -> Iterator[None]:
     recorder().open.pop()
 
 
-def _make_ids(variables: list[Variable]) -> None:
+def make_ids(variables: list[Variable]) -> None:
     taken: set[str] = set()
     for variable in variables:
         variable.id, number = variable.name, 1

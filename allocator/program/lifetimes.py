@@ -3,17 +3,24 @@
 from itertools import pairwise
 from typing import Any
 
+from allocator.layout import occurs
 from allocator.problem import Buffer, Gap, Problem, Rename, Repeat, Step
 from allocator.program.index import Affine
 from allocator.program.liveness import Line, Liveness, members
 from allocator.program.storage import Array
+from allocator.program.symbol import Symbol
 from allocator.program.tree import Call, Declare, Loop, Program, Region, Variable, When
 
 
-def lifetimes(program: Program) -> Problem:
-    """The lifetime of each arena variable of `program`, over all its paths."""
+def lifetimes(program: Program, symbolic: Program | None = None) -> Problem:
+    """The lifetime of each arena variable of `program`, over all its paths.
+
+    `symbolic` is the same schedule recorded with a `Symbol` for some numbers, for the pseudocode.
+    """
     liveness = Liveness(program)
     variables, lines = liveness.variables, liveness.lines
+    shown = lines if symbolic in (None, program) else Liveness(symbolic or program).lines
+    texts = [_line_text(program, line) for line in (shown if len(shown) == len(lines) else lines)]
     alive: list[list[int]] = [[] for _ in variables]
     for moment, mask in enumerate(liveness.moments()):
         for n in members(mask):
@@ -24,7 +31,7 @@ def lifetimes(program: Program) -> Problem:
 
     steps = [
         Step(
-            _line_text(program, line),
+            texts[number],
             2 * number,
             2 * number + 2,
             line.depth,
@@ -48,7 +55,20 @@ def lifetimes(program: Program) -> Problem:
         _buffer(program, variable, moments, sources.get(variable.id, ""))
         for variable, moments in zip(variables, alive, strict=True)
     ]
-    return Problem(tuple(buffers), program.name, tuple(steps), tuple(repeats))
+    symbols = _symbols(program, "\n".join(texts))
+    return Problem(tuple(buffers), program.name, tuple(steps), tuple(repeats), symbols=symbols)
+
+
+def _symbols(program: Program, pseudocode: str) -> tuple[tuple[str, str], ...]:
+    """If two names have one symbol, it is that of the one that the program has."""
+    names = {variable.name for variable in program.variables}
+    owned = set(map(program.label, names))
+    return tuple(
+        (label, meaning)
+        for name, meaning in program.notation.meanings.items()
+        if occurs(label := program.label(name), pseudocode)
+        and (name in names or label not in owned)
+    )
 
 
 def _buffer(program: Program, variable: Variable, moments: list[int], source: str) -> Buffer:
@@ -66,7 +86,9 @@ def _buffer(program: Program, variable: Variable, moments: list[int], source: st
         storage=storage.name,
         c_type=storage.c_type,
         count=storage.count if isinstance(storage, Array) else 1,
+        meaning=program.notation.meanings.get(variable.name, ""),
         source=source,
+        former_id=program.former_ids.get(variable, ""),
     )
 
 
@@ -83,23 +105,40 @@ def _line_text(program: Program, line: Line) -> str:
             return f"reject: for {name} = 0, 1, …; {place}"
         if node.retry:
             return f"reject: for {name} = 0, 1, …"
-        return f"for {name} in {counter.start}..{counter.stop - 1}"
+        stop = counter.stop
+        last = f"{stop.operand}−1" if isinstance(stop, Symbol) else stop - 1
+        return f"for {name} in {_show(program, counter.start)}..{last}"
     if isinstance(node, When):
-        return f"if {_show(program, node.condition.index)} < {node.condition.limit}"
+        return f"if {_show(program, node.condition.index)} < {_show(program, node.condition.limit)}"
     return "else"
 
 
 def call_text(program: Program, call: Call) -> str:
     shown = {name: _show(program, value) for name, value in call.arguments.items()}
-    text = call.kernel.show(shown)
+    own = program.notation.texts.get(call.kernel.name)
+    text = own.format(**shown) if own else call.kernel.show(shown)
     if call.reason:
         return f"require {text}"
     return f"{shown['result']} ← {text}" if "result" in shown else text
 
 
+def _index_text(program: Program, index: Affine) -> str:
+    def times(factor: int) -> str:
+        if isinstance(factor, Symbol):
+            return f"{factor.operand}·"
+        return "" if factor == 1 else str(factor)
+
+    parts = [times(factor) + program.label(counter.name) for counter, factor in index.terms]
+    if index.constant or not parts:
+        parts.append(str(_show(program, index.constant)))
+    return " + ".join(parts).replace("+ -", "- ")
+
+
 def _show(program: Program, value: Any) -> Any:
+    if isinstance(value, Symbol):
+        return value.name
     if isinstance(value, Affine):
-        return value.text(names=program.labels)
+        return _index_text(program, value)
     if not isinstance(value, Region):
         return value
     parts = [

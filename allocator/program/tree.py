@@ -6,6 +6,7 @@ from enum import Enum
 from typing import TYPE_CHECKING, Any
 
 from allocator.program.index import Affine, Below, Counter
+from allocator.program.notation import Notation
 from allocator.program.source import Source
 from allocator.program.storage import Format
 
@@ -106,6 +107,8 @@ class Program:
     variables: list[Variable]
     calls: list[Call]
     labels: Mapping[str, str]
+    notation: Notation = field(default_factory=Notation)
+    former_ids: Mapping[Variable, str] = field(default_factory=dict)
 
     def label(self, name: str) -> str:
         return self.labels.get(name, name)

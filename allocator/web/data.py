@@ -3,7 +3,6 @@
 from typing import TYPE_CHECKING, Any
 
 from allocator.diagram.boxes import fill_of
-from allocator.diagram.legend import occurs
 from allocator.diagram.scales import boxes_of, regions_of, stretch
 from allocator.layout import address_of, lifetime, memory_of, step_at
 from allocator.placement import peak
@@ -33,7 +32,6 @@ def plan_data(plan: "Plan", title: str) -> dict[str, Any]:
     peak_step = step_at(problem, moment)
     when = f"moment {moment:,}" if peak_step is None else f"line {peak_step + 1}"
     bound = f"lower bound {format_size(placement.lower_bound_bytes)}"
-    program = "\n".join(step.text for step in problem.steps)
     flow = Flow(problem) if len(problem.buffers) <= _MOST_TRACED else None
     times, code = plan.profile.times, plan.profile.code
 
@@ -73,8 +71,9 @@ def plan_data(plan: "Plan", title: str) -> dict[str, Any]:
         "moments": [] if steps else [f"{edge:,}" for edge in edges],
         "rows": down[edges[-1]],
         "peak": down.get(moment) if boxes else None,
+        "time": plan.profile.time,
         "unit": printable(plan.profile.unit),
-        "symbols": [list(map(printable, s)) for s in problem.symbols if occurs(s[0], program)],
+        "symbols": [list(map(printable, symbol)) for symbol in problem.symbols],
     }
 
 

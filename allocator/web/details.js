@@ -87,14 +87,22 @@ function describePage(plan) {
     return node;
   };
   return [
-    element("p", "", `Point at a variable or a ${plan.steps.length ? "line" : "moment"}.`,
-      " Click to keep it chosen, and press Esc to let go."),
-    element("p", "", "Scroll over the map to zoom (with Shift, memory only), and drag to move.",
-      " Double-click a box to zoom to it."),
+    element(
+      "p",
+      "",
+      `Point at a variable or a ${plan.steps.length ? "line" : "moment"}.`,
+      " Click to keep it chosen, and press Esc to let go.",
+    ),
+    element(
+      "p",
+      "",
+      "Scroll over the map to zoom (with Shift, memory only), and drag, or scroll beside it, to move.",
+      " Double-click a box to zoom to it.",
+    ),
     factTable([
       [swatch(1), plan.secrets && "secret"],
       [swatch(0), plan.secrets && "public"],
-      ["R, W", plan.steps.length > 0 && "a line reads or writes the chosen variable"],
+      ["R/W", plan.steps.length > 0 && "a line reads or writes the chosen variable"],
       ["%", plan.time > 0 && `a line's share of ${grouped(plan.time)} ${plan.unit}`],
       ...plan.symbols,
     ]),

@@ -5,7 +5,8 @@ const [MOST_NAMES, MOST_TAGGED] = [600, 120];
 
 function overlap(one, other) {
   const shared = (start, size) =>
-    Math.min(one[start] + one[size], other[start] + other[size]) - Math.max(one[start], other[start]);
+    Math.min(one[start] + one[size], other[start] + other[size]) -
+    Math.max(one[start], other[start]);
   return Math.max(shared("left", "width"), 0) * Math.max(shared("top", "height"), 0);
 }
 
@@ -21,12 +22,24 @@ class MemoryMap {
     this.tags = [];
   }
 
-  get width() { return Math.max(this.node.clientWidth, 1); }
-  get height() { return Math.max(this.node.clientHeight, 1); }
-  x(address) { return ((address - this.view.left) / this.view.bytes) * this.width; }
-  y(row) { return ((row - this.view.top) / this.view.rows) * this.height; }
-  addressAt(x) { return this.view.left + (x / this.width) * this.view.bytes; }
-  rowAt(y) { return this.view.top + (y / this.height) * this.view.rows; }
+  get width() {
+    return Math.max(this.node.clientWidth, 1);
+  }
+  get height() {
+    return Math.max(this.node.clientHeight, 1);
+  }
+  x(address) {
+    return ((address - this.view.left) / this.view.bytes) * this.width;
+  }
+  y(row) {
+    return ((row - this.view.top) / this.view.rows) * this.height;
+  }
+  addressAt(x) {
+    return this.view.left + (x / this.width) * this.view.bytes;
+  }
+  rowAt(y) {
+    return this.view.top + (y / this.height) * this.view.rows;
+  }
 
   // All of memory, and as much of the program as can be read.
   reset() {
@@ -63,7 +76,9 @@ class MemoryMap {
 
   // The box under a point, or else one within two pixels, since some are thinner than one.
   boxAt(x, y) {
-    const tag = this.tags.find(({ spot }) => overlap(spot, { left: x, top: y, width: 1, height: 1 }));
+    const tag = this.tags.find(({ spot }) =>
+      overlap(spot, { left: x, top: y, width: 1, height: 1 }),
+    );
     if (tag) return this.plan.boxes.find(([number]) => number === tag.number);
     let [best, least] = [null, 2];
     for (const box of this.plan.boxes) {
@@ -159,22 +174,52 @@ class MemoryMap {
     const [width, height] = [Math.min(pen.measureText(name).width + 6, 120), 14];
     const middle = { left: rect.left + rect.width / 2, top: rect.top + rect.height / 2 };
     const rows = [0, 1, -1, 2, -2, 3, -3].map((row) => middle.top + (row - 0.5) * (height + 2));
-    const spots = [6, 26].flatMap((gap) => rows.flatMap((top) =>
-      [rect.left + rect.width + gap, rect.left - gap - width].map((left) => ({ left, top, width, height }))));
-    const harm = (spot) => seen.reduce((sum, { rect: other, node }) => {
-      const core = { left: other.left + other.width / 2 - 14, top: other.top + other.height / 2 - 7, width: 28, height: 14 };
-      return sum + overlap(spot, other) * (node ? 1 : 3) + (node ? 20 * overlap(spot, core) : 0);
-    }, 6 * Math.hypot(spot.left + width / 2 - middle.left, spot.top + height / 2 - middle.top));
+    const spots = [6, 26].flatMap((gap) =>
+      rows.flatMap((top) =>
+        [rect.left + rect.width + gap, rect.left - gap - width].map((left) => ({
+          left,
+          top,
+          width,
+          height,
+        })),
+      ),
+    );
+    const harm = (spot) =>
+      seen.reduce(
+        (sum, { rect: other, node }) => {
+          const core = {
+            left: other.left + other.width / 2 - 14,
+            top: other.top + other.height / 2 - 7,
+            width: 28,
+            height: 14,
+          };
+          return (
+            sum + overlap(spot, other) * (node ? 1 : 3) + (node ? 20 * overlap(spot, core) : 0)
+          );
+        },
+        6 * Math.hypot(spot.left + width / 2 - middle.left, spot.top + height / 2 - middle.top),
+      );
     const frame = { left: 0, top: 0, width: this.width, height: this.height };
-    const free = (spot) => overlap(spot, frame) > width * height - 1 && !this.tags.some((tag) => overlap(spot, tag.spot));
-    const [best] = spots.filter(free).map((spot) => [harm(spot), spot]).sort((a, b) => a[0] - b[0]);
+    const free = (spot) =>
+      overlap(spot, frame) > width * height - 1 &&
+      !this.tags.some((tag) => overlap(spot, tag.spot));
+    const [best] = spots
+      .filter(free)
+      .map((spot) => [harm(spot), spot])
+      .sort((a, b) => a[0] - b[0]);
     if (!best) return null;
     const spot = best[1];
     this.tags.push({ number, spot });
     Object.assign(pen, { globalAlpha: 1, lineWidth: 0.7, fillStyle: "#000" });
-    const y = clamp(spot.top + height / 2, rect.top + Math.min(3, rect.height / 2), rect.top + rect.height);
+    const y = clamp(
+      spot.top + height / 2,
+      rect.top + Math.min(3, rect.height / 2),
+      rect.top + rect.height,
+    );
     pen.fillRect(middle.left - 1, y - 1, 2, 2);
-    pen.stroke(new Path2D(`M${middle.left} ${y} L${spot.left + width / 2} ${spot.top + height / 2}`));
+    pen.stroke(
+      new Path2D(`M${middle.left} ${y} L${spot.left + width / 2} ${spot.top + height / 2}`),
+    );
     return placed(element("div", "name tag", element("span", "", name)), spot);
   }
 

@@ -62,10 +62,10 @@ def in_notebook(page: str | None, stills: Sequence[bytes], *, rows: int = 0) -> 
         return f"<div>{images}</div>"
     height = min(max(_ROW_PIXELS * rows + _AROUND_PIXELS, _LEAST_PIXELS), _MOST_PIXELS)
     # A $ would be taken for the start of a formula.
-    source = re.sub(r'[&"<>$]', lambda match: f"&#{ord(match[0])};", page)
+    source = re.sub("[&'<>$]", lambda match: f"&#{ord(match[0])};", page)
     return (
         "<div><style>.allocator-still { display: none; }</style>"
-        f'<iframe sandbox="allow-scripts" title="interactive diagram" srcdoc="{source}" '
+        f"<iframe sandbox='allow-scripts' title='interactive diagram' srcdoc='{source}' "
         f'style="width: 100%; height: {height}px; border: 1px solid #ccc; box-sizing: border-box">'
         f'</iframe><div class="allocator-still">{images}</div></div>'
     )

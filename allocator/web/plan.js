@@ -2,7 +2,6 @@
 const COLOURS = { peak: "#d9480f", step: "#1c64b4", reads: "#1c64b4", writes: "#2b8a3e" };
 
 function showPlan(parent, plan) {
-  plan.time = plan.steps.reduce((sum, step) => sum + (step.time ?? 0), 0);
   plan.secrets = plan.buffers.some((buffer) => buffer.secret);
   const viewer = new PlanViewer(plan);
   parent.append(viewer.node);
@@ -35,19 +34,41 @@ class PlanViewer {
     const { map, plan } = this;
     const search = Object.assign(element("input"), { type: "search", placeholder: "Find a name" });
     search.setAttribute("aria-label", "Find a variable");
-    search.addEventListener("input", () => search.classList.toggle("absent", !this.find(search.value)));
+    search.addEventListener("input", () =>
+      search.classList.toggle("absent", !this.find(search.value)),
+    );
     const act = (action) => () => this.change(action);
     const peak = () => {
       map.show({ ...map.view, top: plan.peak - map.view.rows / 2 });
       this.keep(this.timeAt(plan.peak));
     };
-    return element("header", "",
-      element("h1", "", plan.title), element("span", "summary", plan.facts),
-      element("span", "tools", search,
-        button("+", "Zoom in", act(() => map.zoom(2, plan.steps.length ? 1 : 2))),
-        button("−", "Zoom out", act(() => map.zoom(0.5, 0.5))),
-        button("Reset", "Reset the zoom", act(() => map.reset())),
-        plan.peak !== null && button("Peak", "Go to the peak", act(peak))));
+    return element(
+      "header",
+      "",
+      element("h1", "", plan.title),
+      element("span", "summary", plan.facts),
+      element(
+        "span",
+        "tools",
+        search,
+        button(
+          "+",
+          "Zoom in",
+          act(() => map.zoom(2, plan.steps.length ? 1 : 2)),
+        ),
+        button(
+          "−",
+          "Zoom out",
+          act(() => map.zoom(0.5, 0.5)),
+        ),
+        button(
+          "Reset",
+          "Reset the zoom",
+          act(() => map.reset()),
+        ),
+        plan.peak !== null && button("Peak", "Go to the peak", act(peak)),
+      ),
+    );
   }
 
   listen(stage) {
@@ -96,8 +117,11 @@ class PlanViewer {
     const factor = 2 ** clamp(-pixels / 240, -1, 1);
     // Lines of a program gain nothing from being further apart than they are at first.
     const readable = this.plan.steps.length && this.map.y(1) - this.map.y(0) >= ROW_PIXELS - 0.01;
-    const down = event.shiftKey || (readable && (factor > 1 || this.map.view.bytes < this.map.bytes));
-    this.change(() => (x < 0 ? this.map.move(0, pixels) : this.map.zoom(factor, down ? 1 : factor, x, y)));
+    const down =
+      event.shiftKey || (readable && (factor > 1 || this.map.view.bytes < this.map.bytes));
+    this.change(() =>
+      x < 0 ? this.map.move(0, pixels) : this.map.zoom(factor, down ? 1 : factor, x, y),
+    );
   }
 
   key(event) {
@@ -136,8 +160,14 @@ class PlanViewer {
     const box = plan.boxes.find(([buffer]) => buffer === target.buffer);
     const step = plan.steps[target.step];
     this.change(() => {
-      const small = box && Math.min(map.x(box[4]) - map.x(box[3]), map.y(box[2]) - map.y(box[1])) < 4;
-      const away = box && (map.x(box[4]) < 0 || map.x(box[3]) > map.width || map.y(box[2]) < 0 || map.y(box[1]) > map.height);
+      const small =
+        box && Math.min(map.x(box[4]) - map.x(box[3]), map.y(box[2]) - map.y(box[1])) < 4;
+      const away =
+        box &&
+        (map.x(box[4]) < 0 ||
+          map.x(box[3]) > map.width ||
+          map.y(box[2]) < 0 ||
+          map.y(box[1]) > map.height);
       if (small || away) map.zoomTo(box);
       if (step && (map.y(step.top) < 0 || map.y(step.bottom) > map.height)) {
         map.show({ ...map.view, top: step.top - map.view.rows / 2 });
@@ -161,7 +191,8 @@ class PlanViewer {
   // What is alive in a span, and the most at once: both names of a rename share their bytes.
   alive([top, bottom]) {
     const boxes = this.plan.boxes.filter((box) => box[1] < bottom && top < box[2]);
-    const load = (row) => boxes.reduce((sum, b) => sum + (b[1] <= row && row < b[2] ? b[4] - b[3] : 0), 0);
+    const load = (row) =>
+      boxes.reduce((sum, b) => sum + (b[1] <= row && row < b[2] ? b[4] - b[3] : 0), 0);
     const rows = new Set([top, ...boxes.map((box) => Math.max(box[1], top))]);
     const sizes = new Map();
     for (const [buffer, , , start, stop] of boxes) {
@@ -196,9 +227,10 @@ class PlanViewer {
     if (target && "buffer" in target) parts = describeBuffer(plan, target.buffer, choose);
     else if (target) {
       const alive = describeAlive(plan, ...this.alive(this.span(target)), choose);
-      parts = "step" in target
-        ? describeStep(plan, target.step, alive)
-        : [element("h2", "", `Moment ${plan.moments[target.row]}`), ...alive];
+      parts =
+        "step" in target
+          ? describeStep(plan, target.step, alive)
+          : [element("h2", "", `Moment ${plan.moments[target.row]}`), ...alive];
     }
     const release = this.kept && button("×", "Let go", () => this.keep(null));
     this.details.replaceChildren(...(release ? [release] : []), ...parts);
@@ -227,7 +259,16 @@ class PlanViewer {
       bands.push([...this.span(target), COLOURS.step]);
     }
     map.paint(lit, bands);
-    this.lines.replaceChildren(...(plan.steps.length ? this.program(target, peak) : this.moments()));
+    const lines = plan.steps.length ? this.program(target, peak) : this.moments();
+    this.lines.replaceChildren(...lines, ...this.thumb());
+  }
+
+  // As on a scroll bar, the part of all the rows that is in view.
+  thumb() {
+    const { view, height } = this.map;
+    const scale = height / this.plan.rows;
+    const extent = { top: view.top * scale, height: Math.max(view.rows * scale, 4) };
+    return view.rows < this.plan.rows ? [placed(element("div", "thumb"), extent)] : [];
   }
 
   // The lines in view. Where they would lie on each other, only some are shown.
@@ -239,15 +280,26 @@ class PlanViewer {
       const [top, bottom] = [map.y(step.top), map.y(step.bottom)];
       if (bottom < 0 || top > map.height || top < free - 0.01) return;
       free = top + 12;
-      const [reads, writes, touches] = ["reads", "writes", "touches"].map((kind) => step[kind]?.includes(target.buffer));
+      const [reads, writes, touches] = ["reads", "writes", "touches"].map((kind) =>
+        step[kind]?.includes(target.buffer),
+      );
       const text = element("span", "text", step.text);
       text.style.paddingLeft = `${step.depth ?? 0}em`;
-      const node = element("div", "line",
+      const node = element(
+        "div",
+        "line",
         element("span", "number", number + 1),
         element("span", "access", `${reads ? "R" : ""}${writes ? "W" : ""}${touches ? "•" : ""}`),
-        text, step.retries && element("span", "retry", "↺"),
-        step.time > 0 && element("span", "share", percent(plan, step.time)));
-      const states = { reads: reads || touches, writes, peak: number === peak?.step, chosen: number === target.step };
+        text,
+        step.retries && element("span", "retry", "↺"),
+        step.time > 0 && element("span", "share", percent(plan, step.time)),
+      );
+      const states = {
+        reads: reads || touches,
+        writes,
+        peak: number === peak?.step,
+        chosen: number === target.step,
+      };
       for (const [name, on] of Object.entries(states)) node.classList.toggle(name, Boolean(on));
       node.style.setProperty("--share", `${plan.time ? (100 * step.time) / plan.time : 0}%`);
       node.dataset.line = number + 1;

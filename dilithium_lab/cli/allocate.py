@@ -129,7 +129,7 @@ def command(
             note=lambda text: click.echo(f"note: {text}", err=True),
         )
     if out is not None:
-        paths = plan.write(out, formats, prefix=prefix, width=width, height=height, lines=lines)
+        paths = plan.save(out, formats, prefix=prefix, width=width, height=height, lines=lines)
         print_written(paths)
     if as_json:
         print_json(plan.summary())

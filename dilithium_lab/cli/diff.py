@@ -20,9 +20,9 @@ def command(a: Path, b: Path, as_json: bool) -> None:
     Example:
       dilithium-lab diff small/plan.json fast/plan.json
     """
-    from allocator.plan import Plan
+    from dilithium_lab.comparing import diff
 
-    difference = Plan.load(a).diff(Plan.load(b))
+    difference = diff(a, b)
     if as_json:
         print_json(difference.summary())
     else:

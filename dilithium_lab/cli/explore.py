@@ -3,9 +3,10 @@ from typing import Any
 
 import click
 
+from allocator.style import FORMATS
 from dilithium_lab.cli._choices import search_options
 from dilithium_lab.cli._shared import (
-    format_option,
+    formats_option,
     json_option,
     out_option,
     print_json,
@@ -19,7 +20,7 @@ from dilithium_lab.cli._shared import (
 @search_options
 @click.option("--check", is_flag=True, help="Run every point inside its arena, against the spec.")
 @out_option
-@format_option
+@formats_option((*FORMATS, "html"))
 @json_option
 def command(
     check: bool, out: Path | None, formats: tuple[str, ...], as_json: bool, **choices: Any

@@ -10,17 +10,20 @@ from typing import Any, NamedTuple
 
 import allocator
 from allocator.placement import place
-from allocator.program import Program, Run, lifetimes
+from allocator.problem import Profile
+from allocator.program import Run
 from allocator.program.run import Snapshot
 from allocator.program.tree import Place
-from allocator.table import escape_html
-from dilithium_lab.engine import targets
+from allocator.table import Table, escape_html
+from dilithium_lab.engine import explaining, targets
 from dilithium_lab.engine.costs.model import CostModel, Estimate, cost_model
 from dilithium_lab.engine.costs.prices import NoCosts
 from dilithium_lab.engine.export.units import Unit
 from dilithium_lab.engine.folders import refuse_export_folder
 from dilithium_lab.engine.options import SCHEDULE, Options
 from dilithium_lab.engine.task import Task
+
+_ALTERNATIVES_SHOWN = 10
 
 
 class Budget(NamedTuple):
@@ -46,13 +49,14 @@ class OperationPlan(allocator.Plan):
         self.parameters, self.operation = task.p, task.operation.name
         self.forms = task.menu.forms(choices)
         self._model = (model or cost_model(task.scheme)).formed(self.forms)
-        self.program: Program = task.record(choices)
-        problem = lifetimes(self.program)
+        self._alternatives: Table | None = None
+        self.program, problem = explaining.in_notation(task, choices)
         own = None if task.precomputing else self.options.get(SCHEDULE)
         facts = {
             "set": task.p.name,
             "operation": self.operation,
             "strategy": strategy,
+            "target": self._model.target.name,
             "title": ", ".join(str(x) for x in (self.program.name, own, strategy) if x),
             "options": self.options,
             "caller_bytes": self._sizes(Place.INPUT, Place.OUTPUT),
@@ -92,23 +96,49 @@ class OperationPlan(allocator.Plan):
             model = cost_model(self.task.scheme, target).formed(self.forms)
         return model.estimate_if_known(self.unit(), progress=progress)
 
+    @cached_property
+    def profile(self) -> Profile:
+        """The modelled time and the C of each step."""
+        return explaining.profile(self.unit(), self._model)
+
+    def alternatives(self, *, progress: bool = False) -> Table:
+        """Each change of a single option that lowers the peak, and what it costs in time."""
+        if self._alternatives is None:
+            self._alternatives = explaining.alternatives(self.unit(), self._model, progress)
+        return self._alternatives
+
     def summary(self) -> dict[str, Any]:
         estimate = self.estimate()
-        costs = {"target": self._model.target.name, **asdict(estimate)} if estimate else {}
-        return super().summary() | costs
+        costs = asdict(estimate) if estimate else {}
+        return super().summary() | costs | {"alternatives": self.alternatives().records()}
 
-    def write(
+    def save(
         self, folder: str | os.PathLike[str], formats: Iterable[str] = ("svg",), **choices: Any
     ) -> list[Path]:
         refuse_export_folder(folder)
-        return super().write(folder, formats, **choices)
+        return super().save(folder, formats, **choices)
 
     def __str__(self) -> str:
         notes = (textwrap.fill(note, 100, subsequent_indent=" " * 13) for note in self._notes())
-        return "\n".join([super().__str__(), *notes])
+        lower = (f"\n{part}" if n == 0 else str(part) for n, part in enumerate(self._lower_peak()))
+        return "\n".join([super().__str__(), *notes, *lower])
 
     def _repr_html_(self) -> str:
-        return f"{super()._repr_html_()}<p>{'<br>'.join(map(escape_html, self._notes()))}</p>"
+        notes = f"<p>{'<br>'.join(map(escape_html, self._notes()))}</p>"
+        lower = (
+            part._repr_html_() if isinstance(part, Table) else f"<p>{part}</p>"
+            for part in self._lower_peak()
+        )
+        return "".join([super()._repr_html_(), notes, *lower])
+
+    def _lower_peak(self) -> Iterator[Table | str]:
+        table = self.alternatives()
+        if table.rows:
+            yield Table(table.columns, table.rows[:_ALTERNATIVES_SHOWN], table.title)
+        elif self.options:
+            yield "No change of a single option lowers the peak."
+        if (rest := len(table.rows) - _ALTERNATIVES_SHOWN) > 0:
+            yield f"and {rest} more, which --json and alternatives() list"
 
     def _notes(self) -> Iterator[str]:
         buffers = ", ".join(f"{id} {size:,} B" for id, size in self.about["caller_bytes"].items())

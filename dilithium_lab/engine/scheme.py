@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from allocator.errors import InputError, NegativeAnswer, choose
-from allocator.program import Names, Program, Run
+from allocator.program import Names, Notation, Program, Run
 from allocator.program.source import ScheduleError
 from allocator.program.tree import Place, Variable
 from dilithium_lab.engine.c.library import Library
@@ -172,6 +172,14 @@ class Scheme:
     def rebuild_set(self, name: str, numbers: Mapping[str, Any]) -> Any:
         """Undo `describe_set`."""
         return type(self.sets[0])(name=name, **numbers)
+
+    def notation(self, p: Any) -> Notation:
+        """The names, symbols and meanings with which a plan is shown, beside `labels`."""
+        return Notation()
+
+    def symbolic(self, p: Any, options: Options) -> tuple[Any, Options]:
+        """The set and the options with a `Symbol` for each number that pseudocode should name."""
+        return p, options
 
     def peers(self, p: Any, operation: str, target: str) -> Sequence[Landmark]:
         """Other implementations, to mark beside a front."""

@@ -14,20 +14,25 @@ from dilithium_lab.fpga.storage import RAM_DEPTH, RAM_PORTS
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-_ROW_INCHES = 0.17
-_SMALL = 7.0
+_ROW_INCHES = 0.15
+_SMALL = 6.5
 _NARROW = 100
 """Addresses below which a label is turned on its side."""
 
-_LABEL_SHARE = 0.012
+_LABEL_SHARE = 0.014
 """Of the timeline's width, for each character of a segment's label."""
+_MAP_KEY = (
+    "Rows are the segments of the schedule. A hat marks the NTT domain, and → a change in place.\n"
+    "delay: two delay lines of the NTT, by their lengths; partial: a sum that is being accumulated."
+)
+_TIMELINE_KEY = "HEAD and TAIL work on coefficients as they enter and leave the NTT."
 
 
 def ram_map(plan: RamPlan) -> Picture:
     """A panel for each group: addresses across, segments downward, and the ports in use."""
     ports = plan.ports()
     segments = list(ports)
-    height = plan.groups * (_ROW_INCHES * max(len(segments), 6) + 0.3) + 0.75
+    height = plan.groups * (_ROW_INCHES * max(len(segments), 6) + 0.3) + 1
     with drawing(WIDTH, height) as figure:
         panels = figure.subplots(plan.groups, sharex=True, squeeze=False)[:, 0]
         for area in plan.areas():
@@ -41,13 +46,14 @@ def ram_map(plan: RamPlan) -> Picture:
             used = [str(ports[segment][group]) for segment in segments]
             _label_rows(axes, segments, used, f"ports in use, of {RAM_PORTS}")
         panels[-1].set_xlabel("address (shaded: takes a port; white: only kept; hatched: free)")
+        figure.supxlabel(_MAP_KEY, fontsize=_SMALL)
         figure.suptitle(f"{plan.name} in {plan.rams} block RAMs", parse_math=False)
     return Picture(figure)
 
 
 def timeline(model: CycleModel) -> Picture:
     """When each module is busy, in a run that passes every check."""
-    with drawing(WIDTH, 2.6) as figure:
+    with drawing(WIDTH, 2.5) as figure:
         axes = figure.subplots()
         for row, module in enumerate(MODULES):
             boxes = [a for a in model.timing.activities if a.module == module]
@@ -57,6 +63,7 @@ def timeline(model: CycleModel) -> Picture:
         axes.xaxis.set_major_formatter("{x:,.0f}")
         shares = [f"{share:.0%}" for share in model.utilisation.values()]
         _label_rows(axes, list(MODULES), shares, "busy")
+        figure.supxlabel(_TIMELINE_KEY, fontsize=_SMALL)
         figure.suptitle(f"{model.name}: {model.minimum:,} cycles", parse_math=False)
     return Picture(figure)
 

@@ -5,14 +5,16 @@ from pathlib import Path
 from typing import Any
 
 from allocator.errors import InputError
+from allocator.program import Notation
 from dilithium_lab.engine.export.units import Unit
+from dilithium_lab.engine.options import Options
 from dilithium_lab.engine.scheme import Landmark, Scheme
 from dilithium_lab.kernels.libraries import HASHING
 from dilithium_lab.mldsa.forms import FORMS, LADDER
 from dilithium_lab.mldsa.operations import OPERATIONS
 from dilithium_lab.mldsa.peers import peers
 from dilithium_lab.mldsa.strategies import STRATEGIES
-from dilithium_lab.schedules.labels import LABELS
+from dilithium_lab.schedules import labels
 from dilithium_lab.schedules.options import OPTIONS
 from dilithium_lab.spec.parameters import SETS, Parameters, custom_parameters
 
@@ -33,6 +35,12 @@ class _MlDsa(Scheme):
 
     def rebuild_set(self, name: str, numbers: Mapping[str, Any]) -> Parameters:
         return custom_parameters(**numbers, name=name)
+
+    def notation(self, p: Parameters) -> Notation:
+        return labels.notation(p)
+
+    def symbolic(self, p: Parameters, options: Options) -> tuple[Parameters, Options]:
+        return labels.symbolic(p, options)
 
     def peers(self, p: Parameters, operation: str, target: str) -> Sequence[Landmark]:
         return peers(p.name, operation, target)
@@ -102,7 +110,7 @@ ML_DSA = _MlDsa(
     (*OPTIONS, *FORMS),
     strategies=STRATEGIES,
     forms=LADDER,
-    labels=LABELS,
+    labels=labels.LABELS,
     statuses={
         "OK": "success, or a valid signature",
         "INVALID": "the signature is not valid",

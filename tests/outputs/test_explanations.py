@@ -120,6 +120,13 @@ def test_names_stay_text():
         assert "<b>&" not in shown._repr_html_() and "\u202e" not in str(shown)
 
 
+def test_a_stored_plan_that_cannot_be_made_again_gets_no_times():
+    stored = Plan.load(STORED)
+    for options in ({"rows": 2}, {"unknown": 1}):
+        other = Plan(stored.problem, stored.placement, stored.about | {"options": options})
+        assert "B holds no times" in str(lab.diff(STORED, other))
+
+
 def test_the_command_takes_stored_plans(cli, tmp_path):
     lab.plan("ML-DSA-44", "verify", options={"rows": 2}).save(tmp_path, ())
     done = cli("diff", STORED, tmp_path, "--json")
@@ -130,6 +137,9 @@ def test_the_command_takes_stored_plans(cli, tmp_path):
         "w_hat": 768,
         "w": 768,
     }
+    # The stored plan holds no times, so they are those of the same plan made today.
+    time = summary["totals"]["time (instructions on cortex-m4, modelled)"]
+    assert time["a"] == lab.plan("ML-DSA-44", "verify").estimate().instructions > time["b"]
     assert "+768" in cli("diff", STORED, tmp_path / "plan.json").out
     missing = cli("diff", STORED, tmp_path / "none.json")
     assert missing.status == 2 and missing.err.count("\n") == 1

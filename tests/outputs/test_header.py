@@ -123,3 +123,22 @@ def test_what_c_cannot_take_is_refused():
         planned(Problem((Buffer("a", 0, 1, 4, c_type="int; evil()"),))).header()
     with pytest.raises(InputError, match="alignment of 4"):
         planned(Problem((Buffer("a", 0, 1, 4, offset=2, c_type="int32_t"),))).header()
+
+
+def test_former_ids_stay_as_aliases(tmp_path):
+    buffers = (Buffer("a", 0, 2, 8), Buffer("rows", 0, 2, 6, count=3, former_id="wide_2"))
+    plan = planned(Problem(buffers, "p"))
+    main = """
+        #include <stdio.h>
+        int main(void) {
+            uint8_t arena[P_ARENA_BYTES] = {0};
+            printf("%d %u %u %u %u", (int)(p_wide_2_ptr(arena) - arena), P_WIDE_2_OFFSET,
+                   P_WIDE_2_SIZE, P_WIDE_2_COUNT, P_WIDE_2_ELEMENT_BYTES);
+            return 0;
+        }
+    """
+    offset = plan.offsets["rows"]
+    assert run(tmp_path, plan.header() + main) == f"{offset} {offset} 6 3 2"
+    clash = Problem((buffers[1], replace(buffers[0], id="wide_2", former_id="a")))
+    with pytest.raises(InputError, match="is now another buffer's"):
+        planned(clash).header()

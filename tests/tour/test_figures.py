@@ -1,4 +1,5 @@
 import itertools
+import math
 import runpy
 import subprocess
 import sys
@@ -8,6 +9,7 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from support import ROOT
 
 import dilithium_lab as lab
+from allocator.style import INK
 from dilithium_lab.engine import plot_fronts
 
 MAKE = ROOT / "figures" / "make.py"
@@ -24,6 +26,27 @@ def test_a_fronts_labels_stay_inside_the_figure_and_apart(panels):
     assert len(boxes) == panels + 1
     assert all(figure.bbox.contains(*corner) for box in boxes for corner in box.corners())
     assert not any(one.overlaps(other) for one, other in itertools.combinations(boxes, 2))
+
+    marks = [line for line in figure.axes[0].lines if line.get_markeredgecolor() == INK]
+    marks = [line for line in marks if line.get_marker() != "."]
+    true = [figure.axes[0].transData.transform(line.get_xydata())[0] for line in marks]
+    drawn = [line.get_transform().transform(line.get_xydata())[0] for line in marks]
+    size = marks[0].get_markersize() * figure.dpi / 72
+    assert size < closest(drawn)
+    assert panels == 1 or closest(true) < size
+    assert "gks21-flash, key_format=expanded" in [line.get_label() for line in marks]
+
+
+def closest(places):
+    return min(itertools.starmap(math.dist, itertools.combinations(places, 2)))
+
+
+def test_a_new_front_leaves_no_picture_of_the_old(tmp_path):
+    front = lab.explore("ML-DSA-44", "keygen", {"window": 256, "rows": 1, "a_cache": 0})
+    front.save(tmp_path, ["pdf", "html"])
+    assert {path.suffix for path in tmp_path.glob("front.*")} == {".csv", ".json", ".pdf", ".html"}
+    front.save(tmp_path)
+    assert {path.suffix for path in tmp_path.glob("front.*")} == {".csv", ".json", ".svg"}
 
 
 def test_every_figure_is_committed_and_listed():

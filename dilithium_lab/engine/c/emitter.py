@@ -39,6 +39,23 @@ def schedule_function(
     return linker.fragment(text, ENTRY, *(each.library for each in held if each.library))
 
 
+def statements(
+    program: Program, problem: Problem, name: str, linker: Linker, statuses: Mapping[str, str]
+) -> dict[Node, str]:
+    """Each call as that function has it, and the first line of each block."""
+    emitter, found = _Emitter(program, problem, name, linker, statuses, None), {}
+    retries = [node for node in walk(program.body) if isinstance(node, Loop) and node.retry]
+    labels = {
+        node: f"reject_{number}" if number > 1 else "reject"
+        for number, loop in enumerate(retries, 1)
+        for node in walk(loop.body)
+    }
+    for node in walk(program.body):
+        lines = emitter._node(node, labels.get(node, ""))
+        found[node] = "\n".join(list(lines)[1:]) if isinstance(node, Call) else next(lines, "")
+    return found
+
+
 def member(variable: Variable | str) -> str:
     """The C name of a caller's buffer, or of a counter."""
     name = identifier(variable if isinstance(variable, str) else variable.id)

@@ -15,13 +15,13 @@ from allocator.errors import InputError, NegativeAnswer, choose
 from allocator.files import write_files
 from allocator.program import Run
 from allocator.sizes import parse_size
-from allocator.style import FORMATS, Picture
+from allocator.style import Picture, pictures_named
 from allocator.table import Table
 from dilithium_lab.engine.costs.model import CostModel, Estimate
 from dilithium_lab.engine.options import Options, changed
 from dilithium_lab.engine.plan import Budget, OperationPlan
 from dilithium_lab.engine.scheme import Landmark
-from dilithium_lab.engine.search.plot import plot_fronts
+from dilithium_lab.engine.search.interactive import FRONT_FORMATS, FrontPicture, slider
 from dilithium_lab.engine.search.space import Space
 from dilithium_lab.engine.search.walk import fastest_within, search
 from dilithium_lab.engine.task import Recorded
@@ -70,6 +70,17 @@ class Front:
                 if estimate := OperationPlan(own, own.resolve(name), self._model).estimate():
                     marks.append(Landmark(name, estimate.ram_bytes, estimate.instructions))
         return tuple(marks)
+
+    def remark(self, strategy: str) -> str:
+        """The options with which a strategy has another interface, and so may beat the front."""
+        own = replace(self._task, schedule=None)
+        chosen = own.resolve(strategy)
+        return ", ".join(
+            f"{name}={value}"
+            for name, value in own.menu.shown(chosen).items()
+            if own.menu.options[name].changes_interface
+            and getattr(chosen, name) not in self._space.values[name]
+        )
 
     @property
     def peers(self) -> tuple[Landmark, ...]:
@@ -124,8 +135,16 @@ class Front:
             records.append(figures | options)
         return Table(records[0], (record.values() for record in records), self._title)
 
-    def plot(self) -> Picture:
-        return plot_fronts([[self]])
+    def plot(self, ram: int | str | None = None) -> Picture:
+        """The front, with the fastest point within `ram` marked. In Jupyter it is interactive."""
+        if ram is None:
+            return FrontPicture(self, None)
+        chosen = fastest_within(self._space, self._found, parse_size(ram))
+        return FrontPicture(self, self._found.index(chosen))
+
+    def slider(self) -> Any:
+        """A widget for Jupyter, which marks a budget's point on the front and shows its plan."""
+        return slider(self)
 
     def summary(self) -> dict[str, Any]:
         return {
@@ -147,9 +166,9 @@ class Front:
         }
         picture = self.plot()
         for name in [formats] if isinstance(formats, str) else formats:
-            suffix = choose("picture format", name, FORMATS)
+            suffix = choose("picture format", name, FRONT_FORMATS)
             files[f"front.{suffix}"] = picture.render(suffix)
-        return write_files(folder, files)
+        return write_files(folder, files, prune=pictures_named("front"))
 
     @property
     def _title(self) -> str:

@@ -1,54 +1,77 @@
 """Draw fronts, with the strategies and the peers marked."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from allocator.style import COLOURS, DASHES, GREY, INK, WIDTH, Picture, drawing
+from allocator.marks import spread
+from allocator.style import ACCENT, COLOURS, DASHES, GREY, INK, WIDTH, Picture, drawing
 from dilithium_lab.engine.scheme import Landmark
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+    from matplotlib.legend import Legend
+    from matplotlib.lines import Line2D
 
-    from dilithium_lab.engine.search.front import Front
+    from dilithium_lab.engine.search.front import Front, FrontPoint
 
 _KIB, _MILLION = 1024, 1e6
-# Strategies often coincide, so they are hollow and of sizes that nest.
-_MARKERS = [
-    ("o", 5.5),
-    ("s", 8),
-    ("+", 7),
-    ("x", 4.5),
-    ("v", 5.5),
-    ("s", 5),
-    ("D", 4.5),
-    ("^", 5.5),
-]
+_STRATEGY_MARKERS, _PEER_MARKERS = "os+xv*<>", "D^PXhp"
+_MARKER_SIZE = 5.0
+_KEY = "Filled marks are peers, measured. The rest is modelled, with our kernels."
+_MOVED = "Marks that would touch are moved aside, with a line to their true place."
 
 
-def plot_fronts(panels: Sequence[Sequence["Front"]], columns: int = 3) -> Picture:
-    """A panel for each list of fronts. Those of one panel are of one set, operation and target."""
+def plot_fronts(
+    panels: Sequence[Sequence["Front"]], columns: int = 3, *, mark: "FrontPoint | None" = None
+) -> Picture:
+    """A panel for each list of fronts. Those of one panel are of one set, operation and target.
+
+    `mark` is a point to ring in the first panel.
+    """
     columns = min(columns, len(panels))
     rows = -(-len(panels) // columns)
-    with drawing(WIDTH, 3.9 if len(panels) == 1 else 1.3 + 2.6 * rows) as figure:
+    with drawing(WIDTH, 3.6 if len(panels) == 1 else 1.3 + 2.3 * rows) as figure:
         legend: dict[str, Any] = {}
-        markers: list[str] = []
+        markers: dict[str, str] = {}
+        landmarks = {}
         for number, fronts in enumerate(panels):
             axes = figure.add_subplot(rows, columns, number + 1)
-            _draw_panel(axes, fronts, markers, tail=len(panels) == 1)
+            landmarks[axes] = _draw_panel(axes, fronts, markers, tail=len(panels) == 1)
+            if mark and number == 0:
+                _ring(axes, mark)
             handles, labels = axes.get_legend_handles_labels()
             legend |= dict(zip(labels, handles, strict=True))
             if number % columns == 0:
                 axes.set_ylabel(f"million instructions, {fronts[0].target}")
             if number >= len(panels) - columns:
                 axes.set_xlabel("RAM (KiB)")
-        title = "Filled marks are peers, measured. The rest is modelled, with our kernels."
-        figure.legend(
-            legend.values(), list(legend), title=title, loc="outside lower center", ncols=3
-        )
+        key = _legend(figure, legend)
+        figure.draw_without_rendering()
+        figure.set_layout_engine("none")
+        moved = [spread(axes, marks) for axes, marks in landmarks.items()]
+        if not any(moved):
+            key.set_title(_KEY)
     return Picture(figure)
 
 
-def _draw_panel(axes: "Axes", fronts: Sequence["Front"], markers: list[str], *, tail: bool) -> None:
+def _legend(figure: "Figure", entries: Mapping[str, Any]) -> "Legend":
+    """In as many columns as fit."""
+    for columns in (3, 2, 1):
+        place: dict[str, Any] = {"loc": "outside lower center", "ncols": columns}
+        key = figure.legend(entries.values(), list(entries), title=f"{_KEY}\n{_MOVED}", **place)
+        for text in key.get_texts():
+            text.set_parse_math(False)
+        if columns == 1 or key.get_window_extent().width <= figure.bbox.width:
+            break
+        key.remove()
+    return key
+
+
+def _draw_panel(
+    axes: "Axes", fronts: Sequence["Front"], markers: dict[str, str], *, tail: bool
+) -> list["Line2D"]:
+    """Returns the marks of the strategies and the peers."""
     first = fronts[0]
     marks = (*first.strategies, *first.peers)
     rams = [mark.ram_bytes for mark in marks] + [front.points[-1].ram_bytes for front in fronts]
@@ -64,10 +87,12 @@ def _draw_panel(axes: "Axes", fronts: Sequence["Front"], markers: list[str], *, 
     if tail and any(point.instructions_p99 != point.instructions for point in first.points):
         style = {"color": GREY, "linestyle": ":"}
         _draw_steps(axes, first, "instructions_p99", right, label="its 99th percentile", **style)
-    for mark in _merged(first.strategies):
-        _draw_mark(axes, mark, markers, markerfacecolor="none", zorder=4)
-    for mark in first.peers:
-        _draw_mark(axes, mark, markers, markerfacecolor=COLOURS[4])
+    named = [
+        mark._replace(name=", ".join(filter(None, [mark.name, first.remark(mark.name)])))
+        for mark in first.strategies
+    ]
+    drawn = [_draw_mark(axes, mark, markers, _STRATEGY_MARKERS, "white") for mark in _merged(named)]
+    drawn += [_draw_mark(axes, mark, markers, _PEER_MARKERS, COLOURS[4]) for mark in first.peers]
     axes.set_xscale("log", base=2)
     axes.set_xlim(left, right)
     ticks = [2**n for n in range(10 if tail else 7) if 2**n < right]
@@ -76,6 +101,7 @@ def _draw_panel(axes: "Axes", fronts: Sequence["Front"], markers: list[str], *, 
     _name_smallest(axes, fronts)
     axes.grid(True)
     axes.set_title(f"{first.parameters.name} {first.operation}", parse_math=False)
+    return drawn
 
 
 def _merged(marks: Sequence[Landmark]) -> Sequence[Landmark]:
@@ -125,17 +151,28 @@ def _draw_steps(axes: "Axes", front: "Front", figure: str, right: float, **style
     axes.step([*rams, right], [*times, times[-1]], where="post", **style)
 
 
-def _draw_mark(axes: "Axes", mark: Landmark, markers: list[str], **style: Any) -> None:
-    markers += [mark.name] * (mark.name not in markers)
-    marker, size = _MARKERS[markers.index(mark.name) % len(_MARKERS)]
-    axes.plot(
+def _ring(axes: "Axes", point: "FrontPoint") -> None:
+    place = point.ram_bytes / _KIB, point.instructions / _MILLION
+    label = f"chosen: {point.ram_bytes:,} B, {place[1]:.2f} million"
+    style: dict[str, Any] = {"markersize": 9, "markeredgewidth": 1.6, "fillstyle": "none"}
+    axes.plot(*place, "o", color=ACCENT, label=label, gid="chosen", zorder=5, **style)
+
+
+def _draw_mark(
+    axes: "Axes", mark: Landmark, markers: dict[str, str], shapes: str, fill: str
+) -> "Line2D":
+    """A name has the same shape in every panel, and no other has it while `shapes` last."""
+    taken = sum(shape in shapes for shape in markers.values())
+    [line] = axes.plot(
         mark.ram_bytes / _KIB,
         mark.instructions / _MILLION,
         linestyle="none",
-        marker=marker,
-        markersize=size,
+        marker=markers.setdefault(mark.name, shapes[taken % len(shapes)]),
+        markersize=_MARKER_SIZE,
         markeredgecolor=INK,
         markeredgewidth=0.7,
+        markerfacecolor=fill,
         label=mark.name,
-        **style,
+        zorder=4,
     )
+    return line

@@ -225,12 +225,12 @@ class Trace:
     ) -> list[Path]:
         """As `Plan.write`, for `plan`. Each of several operations also gets its own folder."""
         formats = [formats] if isinstance(formats, str) else list(formats)
-        written = self.plan.write(folder, formats, **options)
+        written = self.plan.save(folder, formats, **options)
         sets = {each.set for each in self.operations}
         for each in self.operations if len(self.operations) > 1 else ():
             name = each.name if len(sets) > 1 else each.operation or each.name
             own = Path(folder, re.sub(r"[^\w-]", "-", name))
-            written += each.plan.write(own, formats, **options)
+            written += each.plan.save(own, formats, **options)
         return written
 
     def __repr__(self) -> str:
