@@ -47,7 +47,11 @@ def profile(unit: Unit, model: CostModel) -> Profile:
         times=tuple(round(times[node], 2) if isinstance(node, Call) else 0 for node in nodes),
         unit=f"instructions on {model.target.name}, modelled",
         total=estimate.instructions,
-        sizes={"RAM bytes": estimate.ram_bytes, "flash bytes": estimate.flash_bytes},
+        sizes={
+            "RAM bytes": estimate.ram_bytes,
+            "whole RAM bytes": estimate.whole_ram_bytes,
+            "flash bytes": estimate.flash_bytes,
+        },
     )
 
 

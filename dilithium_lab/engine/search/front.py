@@ -220,6 +220,7 @@ class Front:
 
 _BRIEF = {
     "ram_bytes": "RAM",
+    "whole_ram_bytes": "whole RAM",
     "flash_bytes": "flash",
     "instructions": "instructions",
     "instructions_p99": "99th percentile",
