@@ -112,6 +112,17 @@ def test_counts_equal_those_worked_out_on_paper(name, body, instructions, cycles
 
 
 @pytest.mark.parametrize("compiled", [True, False])
+def test_a_strict_machine_charges_for_unaligned_accesses(compiled):
+    more = {"ldr": [0, 2, 1, 2], "str": [0, 2, 1, 2], "ldrh": [0, 1, 0, 1], "strb": [0, 0, 0, 0]}
+    image = from_assembly("cortex-m4", **{f"f_{x}": f"{x} r1, [r0]; bx lr" for x in more})
+    machine = Machine(image, strict=True, native=compiled)
+    buffers = [machine.output(8, misalign=skew) for skew in range(4)]
+    for name, wanted in more.items():
+        cycles = [machine.call(f"f_{name}", buffer).cycles for buffer in buffers]
+        assert [each - cycles[0] for each in cycles] == wanted
+
+
+@pytest.mark.parametrize("compiled", [True, False])
 def test_stack_counts_what_is_reserved_and_never_written(compiled):
     image = from_assembly(
         none="bx lr",

@@ -36,11 +36,9 @@ class TwinsDiffer(NegativeAnswer):
 
 
 class Bench:
-    """The instances that serve `calls`, built together. `strict` is as in `Machine`."""
+    """The instances that serve `calls`, built together."""
 
-    def __init__(
-        self, calls: Sequence[Call], toolchain: Toolchain, dialect: Dialect, *, strict: bool
-    ) -> None:
+    def __init__(self, calls: Sequence[Call], toolchain: Toolchain, dialect: Dialect) -> None:
         self._linker = linker = Linker(dialect, calls)
         formats = (each for call in calls for each in operands(call).values())
         routines = {
@@ -58,7 +56,7 @@ class Bench:
             build = toolchain.build(linker.whole(*wrappers), flags=_FLAGS, keep=keep)
         except BuildError as error:
             raise _located(error) from error
-        self._machine = Machine(build, strict=strict)
+        self._machine = Machine(build, strict=True)
         self._sizes = {s.name: s.size for s in self._machine.image.placed if s.size}
         self._applied: dict[tuple[str, bytes], bytes] = {}
 

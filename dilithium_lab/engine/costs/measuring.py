@@ -43,7 +43,7 @@ def measure_kernels(
     found = _sample(programs, wanted, lambda each: each.digest, dialect, progress, every_case=False)
     return {
         instance(each.call, dialect).digest: bench.cost(*each)
-        for bench, each in _benches(found, toolchain, dialect, "measuring", progress, strict=False)
+        for bench, each in _benches(found, toolchain, dialect, "measuring", progress)
     }
 
 
@@ -56,7 +56,7 @@ def compare_kernels(
 ) -> None:
     """Raise `TwinsDiffer` if the C of a wanted instance disagrees with its kernel's Python."""
     found = _sample(programs, wanted, lambda x: (x.kernel, x.digest), dialect, progress, True)
-    for bench, each in _benches(found, toolchain, dialect, "checking", progress, strict=True):
+    for bench, each in _benches(found, toolchain, dialect, "checking", progress):
         bench.compare(*each)
 
 
@@ -126,15 +126,13 @@ def _benches(
     dialect: Dialect,
     verb: str,
     progress: bool,
-    *,
-    strict: bool,
 ) -> Iterator[tuple["Bench", _Sampled]]:
     rest = iter(sorted(sampled, key=lambda each: each.call.kernel.name))
     with _bar(verb, len(sampled), progress) as bar:
         while batch := list(islice(rest, _BUILT_TOGETHER)):
             from dilithium_lab.engine.costs.bench import Bench
 
-            bench = Bench([each.call for each in batch], toolchain, dialect, strict=strict)
+            bench = Bench([each.call for each in batch], toolchain, dialect)
             for each in batch:
                 yield bench, each
                 bar.update()

@@ -14,6 +14,12 @@ def taken_branch_cycles(core: Target) -> int:
     return 1 if core.thumb1 else 2
 
 
+def unaligned_cycles(address: int, width: int) -> int:
+    """What an access takes more because the bus must split it, in two parts or in three."""
+    skew = address % min(width, 4)
+    return 0 if not skew else 2 if width > 2 and skew % 2 else 1
+
+
 def block_cycles(block: Sequence[Instruction], core: Target) -> int:
     """The cycles of straight-line code, if its last instruction is not a taken branch."""
     if core.thumb1:

@@ -180,6 +180,8 @@ void on_instruction(void *uc, uint64_t wide_position, uint32_t size, State *s) {
     uint32_t address = get(s, uc, probe->base) + index + probe->offset;
     uint32_t slot = (address - s->slots_start) >> s->slot_bits;
     record(s, uc, ADDRESS, position, address);
+    uint32_t skew = address & (probe->width - 1) & 3;
+    if (skew) charge(s, s->owner, 0, 1 + (probe->width > 2 && skew & 1));
     if (address & probe->mask)
         stop(s, uc, UNALIGNED, address);
     else if (slot < s->slots && (address < s->bounds[slot][0] || address + probe->width > s->bounds[slot][1]))

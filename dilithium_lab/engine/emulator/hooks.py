@@ -12,6 +12,7 @@ from unicorn.unicorn_const import UC_HOOK_BLOCK, UC_HOOK_CODE
 from unicorn.unicorn_py3.unicorn import Uc
 
 from dilithium_lab.engine.emulator.architecture import ARM
+from dilithium_lab.engine.emulator.cycles import unaligned_cycles
 from dilithium_lab.engine.emulator.memory import SLOT_BITS, SLOTS_START, Buffer
 from dilithium_lab.engine.emulator.program import NO_REGISTER, Program
 from dilithium_lab.engine.emulator.records import ADDRESS, BRANCH, OPERAND, Trace
@@ -140,6 +141,7 @@ class PythonHooks:
         index = 0 if probe.scaled == NO_REGISTER else self._read(probe.scaled) << probe.shift
         address = (self._read(probe.base) + index + probe.offset) % 2**32
         self._record(ADDRESS, position, address)
+        self._charge(self._owner, 0, unaligned_cycles(address, probe.width))
         slot = (address - SLOTS_START) >> SLOT_BITS
         if address & probe.alignment_mask:
             self._stop(Stop.UNALIGNED, address)

@@ -37,8 +37,9 @@ class Machine:
 
     The core is `target`, or else the one that the image was built for. `strict` looks at every
     load and store, to refuse the unaligned ones that the real core would, and any that strays from
-    a buffer by a byte; it is slower, and tracing needs it. `trap_unaligned` is strict too, and
-    refuses every unaligned access, as a core with that trap on does.
+    a buffer by a byte, and to charge cycles for the other unaligned ones; it is slower, and tracing
+    needs it. `trap_unaligned` is strict too, and refuses every unaligned access, as a core with
+    that trap on does.
     `native=False` counts in Python.
     """
 
