@@ -18,6 +18,13 @@ def next_register(register: int) -> int:
     return (register << 1) ^ (0x171 if register & 0x80 else 0)
 
 
+def register_after(steps: int) -> int:
+    register = 1
+    for _ in range(steps):
+        register = next_register(register)
+    return register
+
+
 def moves() -> list[tuple[int, int, int]]:
     """(from, to, rotation) for each lane that ρ and π move, along π's cycle from lane 1."""
     return [

@@ -16,17 +16,10 @@ KECCAK_FORMS = (Option("keccak", ("unrolled", *_SMALL), form=True),)
 
 
 @cache
-def _listing(target: Target) -> str:
-    from dilithium_lab.keccak import one_round
+def _listing(target: Target, form: str) -> str:
+    from dilithium_lab.keccak import in_loops, one_round
 
-    return one_round.generate(target)
-
-
-def _last_register() -> int:
-    register = 1
-    for _ in range(24 * 7):
-        register = constants.next_register(register)
-    return register
+    return one_round.generate(target) if form == "round" else in_loops.generate(target)
 
 
 Library(
@@ -34,6 +27,7 @@ Library(
     PERMUTATION,
     listing=_listing,
     cycle=[2 * place for _, place, _ in constants.moves()],
-    last_register=_last_register(),
+    last_register=constants.register_after(24 * 7),
 ).overlay(PERMUTATION, keccak=_SMALL)
-Library(_HERE / "small_sponge.c", KECCAK).overlay(KECCAK, keccak=_SMALL)
+SMALL_SPONGE = Library(_HERE / "small_sponge.c", KECCAK).overlay(KECCAK, keccak=_SMALL)
+"""It adds `$absorb_byte`."""

@@ -52,9 +52,9 @@ $INLINE void $chi_in_loops($u32 *a, uint32_t *c)
 }
 
 //= counted keccak_f
-//% if forms.keccak == "round" and arm
+//% if forms.keccak == "round" and arm or forms.keccak == "loops" and thumb2
 /* Permutes the standard's 200 bytes in place. */
-//% do assembly(listing(target))
+//% do assembly(listing(target, forms.keccak))
 void $keccak_f($u32 *state);
 //% elif forms.keccak == "loops"
 /* Permutes the standard's 200 bytes in place. */

@@ -53,3 +53,17 @@ $NOINLINE void $shake_squeeze($shake *shake, uint8_t *out, size_t length)
     while (length--)
         *out++ = $shake_byte(shake);
 }
+
+//= start_hash
+$NOINLINE void $start_hash(const void *data, size_t size, void *result)
+{
+    $shake_init(result, $SHAKE256_RATE);
+    $shake_absorb(result, data, size);
+}
+
+//= digest
+$NOINLINE void $digest($shake *shake, void *digest, size_t size)
+{
+    $shake_finish(shake);
+    $shake_squeeze(shake, digest, size);
+}

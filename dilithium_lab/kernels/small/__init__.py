@@ -5,19 +5,20 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from dilithium_lab.engine.c.library import Library
+from dilithium_lab.engine.c.library import BASICS, ENTRY, Library
 from dilithium_lab.engine.options import Option
-from dilithium_lab.kernels.libraries import ARITHMETIC, FIELD, NTT
+from dilithium_lab.keccak.forms import SMALL_SPONGE
+from dilithium_lab.kernels.libraries import ARITHMETIC, FIELD, NTT, ROUNDING, SAMPLING
 from dilithium_lab.spec.ntt import ZETAS
-from dilithium_lab.spec.parameters import N, Q
+from dilithium_lab.spec.parameters import Q
 
-__all__ = ["KERNEL_FORMS"]
+__all__ = ["KERNEL_FORMS", "LOOPS", "SMALL"]
 
-_NTTS, _LOOPS = ("table", "products"), ("loops", "runtime")
+_NTTS, LOOPS = ("table", "products", "powers"), ("loops", "smallest", "runtime")
 
 KERNEL_FORMS = (
     Option("ntt", ("unrolled", *_NTTS), form=True),
-    Option("kernels", ("unrolled", *_LOOPS), form=True),
+    Option("kernels", ("unrolled", *LOOPS), form=True),
 )
 
 
@@ -33,6 +34,12 @@ def _twiddles(*numbers: Iterable[int]) -> list[int]:
     return [_montgomery(int(ZETAS[m])) for m in chain(*numbers)]
 
 
-_FIELDS = _library("fields", FIELD)
-_NTT = _library("ntt", _FIELDS, twiddles=_twiddles, inverse_scale=_montgomery(2**32 // N))
+SMALL = _library("fields", FIELD)
+"""For small C: `$SHARED`, `$entry`, `$set_entry` and more."""
+
+_NTT = _library("ntt", SMALL, twiddles=_twiddles)
 _NTT.overlay(NTT, ARITHMETIC, ntt=_NTTS)
+_library("bytes").overlay(BASICS, ENTRY, kernels=LOOPS)
+_library("sampling", SMALL, SAMPLING).overlay(SAMPLING, kernels=LOOPS)
+_ARITHMETIC = _library("arithmetic", SMALL, NTT, _NTT).overlay(ARITHMETIC, kernels=LOOPS[1:])
+_library("rounding", _ARITHMETIC, ROUNDING, SMALL_SPONGE).overlay(ROUNDING, kernels=LOOPS)

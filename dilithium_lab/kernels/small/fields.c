@@ -54,15 +54,29 @@ $SHARED void $set_entry(void *f, unsigned i, unsigned bits, int32_t value)
 }
 
 //= residue
-/* lab_freeze, as one function for all that need it. */
+/* The representative in [0, q), for |a| <= 256 q. */
 $NOINLINE int32_t $residue(int32_t a)
 {
-    return $freeze(a);
+    return $add_q_if_negative($less_q(a, ((a >> 22) + 1) >> 1));
 }
 
 //= set_residue
-/* Stores the representative in [0, q), for |value| <= 255 q. */
+/* Stores the representative in [0, q), for |value| <= 256 q. */
 $SHARED void $set_residue(void *f, unsigned i, unsigned bits, int32_t value)
 {
     $set_entry(f, i, bits, $residue(value));
+}
+
+//= multiply
+/* lab_mont_mul, as one function for all that need it. */
+$NOINLINE int32_t $multiply(int32_t a, int32_t b)
+{
+    return $mont_mul(a, b);
+}
+
+//= add_residue
+/* Adds a value of at most 128 q in size to coefficient i, and leaves the sum in [0, q). */
+$SHARED void $add_residue(void *f, unsigned i, unsigned bits, int32_t value)
+{
+    $set_residue(f, i, bits, value + $entry(f, i, bits));
 }

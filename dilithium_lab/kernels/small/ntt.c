@@ -1,12 +1,5 @@
 /* The NTT and its inverse, one butterfly at a time, with Montgomery products. */
 
-//= multiply
-/* lab_mont_mul, as one function for all that need it. */
-$NOINLINE int32_t $multiply(int32_t a, int32_t b)
-{
-    return $mont_mul(a, b);
-}
-
 //= twiddles
 //% if forms.ntt == "table"
 /* zetas[m] of FIPS 204, times 2^32. */
@@ -26,6 +19,18 @@ $INLINE int32_t $twiddle(unsigned m)
 {
     return $twiddles[m];
 }
+//% elif forms.ntt == "powers"
+/* zetas[m] of FIPS 204, times 2^32, by squaring. Its exponent is m with its eight bits reversed. */
+$NOINLINE int32_t $twiddle(unsigned m)
+{
+    int32_t power = $MONT_ONE;
+    for (m += 256; m != 1; m /= 2) {
+        power = $multiply(power, power);
+        if (m % 2)
+            power = $multiply(power, ${twiddles([128])[0]});
+    }
+    return power;
+}
 //% else
 /* The exponent of zetas[m] is m with its bits reversed, and so the sum of those of m's halves. */
 $NOINLINE int32_t $twiddle(unsigned m)
@@ -35,10 +40,10 @@ $NOINLINE int32_t $twiddle(unsigned m)
 //% endif
 
 //= butterfly_product
-/* With a long multiply, a product is hardly longer than a call. */
+/* Most of the time goes here, so only the smallest form makes a call of it. */
 $INLINE int32_t $butterfly_product(int32_t a, int32_t twiddle)
 {
-    return ${"$mont_mul" if long_multiply else "$multiply"}(a, twiddle);
+    return ${"$multiply" if forms.ntt == "powers" else "$mont_mul"}(a, twiddle);
 }
 
 //= ntt_layers
@@ -62,7 +67,7 @@ $NOINLINE void $ntt_layers($i32 *f, unsigned count, unsigned node)
 
 //= inverse_in_loops
 /* FIPS 204, Algorithm 42, times 2^32, in place. Inputs are at most 16 q in size, and results lie
-   in [0, q). */
+   in [0, q). The scale, 2^32 / 256, is a factor of 8 in each of the eight layers. */
 $SHARED void $inverse_in_loops(void *f, unsigned bits)
 {
     unsigned m = 256;
@@ -71,13 +76,11 @@ $SHARED void $inverse_in_loops(void *f, unsigned bits)
             const int32_t twiddle = $twiddle(--m);
             do {
                 const int32_t a = $entry(f, i, bits), b = $entry(f, i + half, bits);
-                $set_residue(f, i, bits, a + b);
-                $set_residue(f, i + half, bits, $multiply(b - a, twiddle));
+                $set_residue(f, i, bits, 8 * (a + b));
+                $set_residue(f, i + half, bits, 8 * $multiply(b - a, twiddle));
             } while (++i & (half - 1));
         }
     }
-    for (unsigned i = 0; i < 256; i++)
-        $set_residue(f, i, bits, $multiply($entry(f, i, bits), ${inverse_scale}));
 }
 
 //= inverse_ntt_32
