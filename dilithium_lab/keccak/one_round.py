@@ -142,11 +142,11 @@ def _thumb1(out: Listing, stack_bytes: int) -> None:
     out("mov", "r7", "sp")
     out.label(".Lparity")
     out("ldm", "r0!", "{r2-r6}")
-    for row in range(4):
-        if row == 3:
+    for above in range(4):
+        if above == 3:
             out("adds", "r0", 120)
         for n, register in enumerate(("r2", "r3", "r4", "r5", "r6")):
-            out("ldr", "r1", at("r0", 20 + _ROW_BYTES * (row % 3) + 4 * n))
+            out("ldr", "r1", at("r0", 20 + _ROW_BYTES * (above % 3) + 4 * n))
             out("eors", register, "r1")
     out("stm", "r7!", "{r2-r6}")
     out("subs", "r0", 120)
