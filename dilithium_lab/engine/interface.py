@@ -10,6 +10,9 @@ from dilithium_lab.engine.c.emitter import member
 
 Passed = bytes | int | None
 """An argument of a C function: a buffer with these contents, a number, or a null pointer."""
+Extent = tuple[str, int | str]
+"""A stretch of memory: the member of the call that points to it, and its size or the member that
+has that. A null pointer stands for no bytes."""
 _LONGEST_ARRAY = 64
 
 
@@ -38,8 +41,8 @@ class Argument:
     """The parameters' values for a sample's inputs. An output has none."""
     value: str = ""
     """The C that gives the schedule the buffer, if not the first parameter itself."""
-    extents: Sequence[tuple[str, str]] = ()
-    """In C, the start and size of each stretch of memory, if not those of the buffer's format."""
+    extents: Sequence[Extent] = ()
+    """The memory that it takes, if that is not the size of the buffer's format."""
     refusals: Sequence[tuple[str, str]] = ()
     """Each C condition on the parameters under which the call fails at once, and its status."""
 

@@ -13,12 +13,6 @@ typedef struct {
 /* The context_length which says that `data` is mu itself. */
 #define $MESSAGE_IS_MU ((size_t)-1)
 
-//= context_bytes
-$INLINE size_t $context_bytes(const $message *message)
-{
-    return message->context_length == $MESSAGE_IS_MU ? 0 : message->context_length;
-}
-
 //= RHO_BYTES
 #define $RHO_BYTES 32u
 

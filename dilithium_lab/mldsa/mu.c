@@ -28,4 +28,6 @@ void lab_mu_finish(lab_mu_state *state, uint8_t mu[64])
 {
     $shake_finish(($shake *)state);
     $shake_squeeze(($shake *)state, mu, 64);
+    $shake_init(($shake *)state, 0); /* This zeroes every byte. */
+    LAB_WIPE_CALLEES();
 }

@@ -25,8 +25,8 @@ from dilithium_lab.tradeoffs.rejection import pass_rates
 _FROM_MU = "The same, from mu in place of the message and context."
 _KEY_EXAMPLES = {"standard": "sk", "seed": "seed", "expanded": "(const uint8_t *)expanded"}
 _MESSAGE_EXTENTS = [
-    ("call->message.data", "call->message.length"),
-    ("call->message.context", "$context_bytes(&call->message)"),
+    ("message.data", "message.length"),
+    ("message.context", "message.context_length"),
 ]
 
 
@@ -95,7 +95,7 @@ class _Sign(_Operation):
             "rnd",
             [Parameter("rnd", length=p.rnd_bytes)],
             lambda inputs: [inputs["rnd"]],
-            extents=[("call->rnd", f"call->rnd ? {p.rnd_bytes}u : 0")],
+            extents=[("rnd", p.rnd_bytes)],
         )
         key = Parameter("sk", example=_KEY_EXAMPLES[options.key_format])
         sk = replace(usual["sk"], parameters=[key])

@@ -86,8 +86,6 @@ def _signing_notes(signers: Sequence[Unit]) -> list[str]:
         "During signing, the signature buffer holds parts of candidates: c~, w1, hints, and "
         "polynomials of z that have passed their bound. A rejected candidate leaks the key, so "
         "that buffer is secret until the call returns.",
-        "The stack is wiped as deep as GCC's code goes at -O2. For other compilers and flags, see "
-        "LAB_STACK_MARGIN in lab.c.",
         "`rnd` is fresh random bytes, or NULL for deterministic signing.",
         "Signing gives up after LAB_MAX_ATTEMPTS. FIPS 204 allows any cap from 821 on, which an "
         "honest key never reaches.",

@@ -94,8 +94,9 @@ class Exported:
         operation = function.removesuffix("_mu")
         reply = self.caller.call(f"{self.scope}_{function}", *arguments, self.arena(operation))
         *outputs, arena = reply.outputs
-        if operation != "verify":
-            assert set(arena) == {0 if ran else PAINT[0]}, f"{function} left its arena unwiped"
+        # A verifier that refuses its arguments has no outputs to zero, and returns at once.
+        untouched = not ran or (operation == "verify" and reply.status and set(arena) == set(PAINT))
+        assert set(arena) == {PAINT[0] if untouched else 0}, f"{function} left its arena unwiped"
         self.replies[operation] = reply
         self.leaks += reply.leaks
         return reply.status, outputs

@@ -209,8 +209,8 @@ def test_a_and_c_may_need_more_blocks_of_their_streams():
 
 def test_the_harness_catches_a_short_arena_and_missing_wipes():
     export = lab.export("ML-DSA-44", only="sign", target="portable")
-    files = edited(export.files, "lab.c", r"lab_wipe\(call->sig, \w+\)", "(void)0")
-    files = edited(files, "lab.c", r"(lab_wipe\(call->arena, \w+)\)", r"\1 - (status == LAB_OK))")
+    files = edited(export.files, "lab.c", r"1 : operation->written", "1 : 1")
+    files = edited(files, "lab.c", r"buffers\[i\]\.size", r"\g<0> - (status == LAB_OK)")
     c, sk = Exported(Host(files, ("-O0", "-fsanitize=address")), export), work(P44)[1].sk
     with pytest.raises(AssertionError, match="output unwiped"):
         c.sign(sk, b"m", bytes(256))

@@ -105,9 +105,9 @@ def leavings(c, seed_byte):
     return found
 
 
-def telling_returns(core, flags, strategy="brs22", removed=None):
+def telling_returns(core, flags, strategy="brs22", fault=None):
     export = lab.export("ML-DSA-44", None, strategy, only=["keygen", "sign"], target=core)
-    files = edited(export.files, "lab.c", removed, "") if removed else export.files
+    files = edited(export.files, "lab_kernels.h", *fault) if fault else export.files
     c = Exported(Emulated(files, core, (*flags, "-DLAB_MAX_ATTEMPTS=1"), strict=False), export)
     one, other = leavings(c, 1), leavings(c, 2)
     return [name for name in one if one[name] != other[name]]
@@ -129,10 +129,14 @@ def test_no_secret_stays_in_other_builds(strategy, level):
 
 
 @pytest.mark.parametrize(
-    "removed", [r"lab_\w+_wipe_stack\(\);", pytest.param(r"LAB_WIPE_REGISTERS\(\);", marks=slow)]
+    "fault",
+    [
+        (r"\(bytes\) \+", "(bytes) / 2 +"),
+        pytest.param((r"movs r3, #0\\n mov ip, r2", "mov r3, ip"), marks=slow),
+    ],
 )
-def test_secrets_stay_when_a_wipe_is_removed(removed):
-    assert telling_returns("cortex-m4", ["-O2"], removed=removed)
+def test_secrets_stay_when_a_wipe_falls_short(fault):
+    assert telling_returns("cortex-m4", ["-O2", "-DLAB_FIND_STACK=0"], fault=fault)
 
 
 @slow
@@ -144,7 +148,8 @@ def test_no_secret_stays_on_the_hosts_stack(tmp_path, command, wiped):
     need(command.split()[0])
     files = lab.export("ML-DSA-44", tmp_path, only=["keygen", "sign"], target="portable").files
     if not wiped:
-        (tmp_path / "lab.c").write_text(edited(files, "lab.c", r"\w+_wipe_stack\(\);", "")["lab.c"])
+        files = edited(files, "lab_kernels.h", r", lab_wipe_stack\(\)", "")
+        (tmp_path / "lab_kernels.h").write_text(files["lab_kernels.h"])
     program = Path(__file__).parent / "residue.c"
     run(*command.split(), "-I.", *built_files(files), program, "-o", "residue", cwd=tmp_path)
     assert run("sh", "-c", "./residue; echo $?", cwd=tmp_path).strip() == str(int(not wiped))

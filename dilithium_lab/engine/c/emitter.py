@@ -18,7 +18,7 @@ from dilithium_lab.engine.c.twins import parameters
 MAX_ATTEMPTS = "LAB_MAX_ATTEMPTS"
 _EACH = "each"
 _LARGEST_ENUMERATOR = 0x7FFF  # An int may have 16 bits.
-_OWN_NAMES = ("arena", "call", "status", "V", "B", _EACH)
+_OWN_NAMES = ("arena", "arguments", "call", "status", "V", "B", _EACH)
 
 
 def schedule_function(
@@ -108,22 +108,29 @@ class _Emitter:
 
     def lines(self) -> Iterator[str]:
         body = list(self._nested(self.program.body, ""))
-        yield "typedef struct {"
+        # Small forms keep what they can in registers, where the others spare the frame.
+        small = bool(self.linker.dialect.forms)
+        arena = "arena" if small else "call->arena"
+        yield f"typedef struct {{\n{INDENT}void *arena;"
         for variable in self.program.variables:
             if variable.place is not Place.ARENA:
                 yield f"{INDENT}{_member_type(variable)}{member(variable)};"
-        yield f"{INDENT}void *arena;\n}} {self.name}_call;\n"
+        yield f"}} {self.name}_call;\n"
         yield "/* A variable of the arena, and its bytes. */"
-        yield f"#define V(name) ((void *){self.name}_##name##_ptr(call->arena))"
+        yield f"#define V(name) ((void *){self.name}_##name##_ptr({arena}))"
         yield "#define B(name) ((uint8_t *)V(name))\n"
-        yield f"$SCHEDULE int {self.name}_schedule(const {self.name}_call *call)\n{{"
+        yield f"$SCHEDULE int {self.name}_schedule(const void *arguments)\n{{"
+        yield f"{INDENT}const {self.name}_call *call = arguments;"
+        if small:
+            yield f"{INDENT}void *arena = call->arena;"
         if fields := [f"{field} = {offset}" for field, offset in sorted(self.fields.items())]:
             yield from (INDENT + line for line in wrapped("enum { ", fields, " };"))
-        if counters := _counters(self.program):
+        if (counters := _counters(self.program)) and not small:
             yield f"{INDENT}/* Volatile, so that nothing is hoisted and the frame stays small. */"
         for kind in dict.fromkeys(counters.values()):
             names = (name for name in counters if counters[name] == kind)
-            yield f"{INDENT}volatile {kind} {', '.join(names)};"
+            fast = kind.replace("uint16_t", "unsigned")
+            yield f"{INDENT}{fast if small else f'volatile {kind}'} {', '.join(names)};"
         yield ""
         yield from body
         yield f"{INDENT}return LAB_OK;\n}}\n\n#undef V\n#undef B"

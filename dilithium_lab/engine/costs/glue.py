@@ -1,6 +1,7 @@
 """What lies around the kernels: measured on real schedules whose kernels are hollow."""
 
 import hashlib
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from statistics import fmean
@@ -9,9 +10,9 @@ from allocator.program import Program
 from dilithium_lab.engine.c.emitter import counter_bytes
 from dilithium_lab.engine.c.library import ENTRY, Dialect
 from dilithium_lab.engine.c.linker import KERNEL_PREFIX
-from dilithium_lab.engine.c.twins import parameters
+from dilithium_lab.engine.c.twins import instance, parameters
 from dilithium_lab.engine.costs.store import Glue
-from dilithium_lab.engine.export import sources
+from dilithium_lab.engine.export import frames, sources
 from dilithium_lab.engine.export.units import Unit, template_text
 from dilithium_lab.engine.scheme import buffers
 from dilithium_lab.engine.targets import Family
@@ -19,12 +20,14 @@ from dilithium_lab.engine.task import Task
 from dilithium_lab.engine.toolchain import Toolchain
 
 _WIPED_BYTES = 64
+_ASKING_BYTES = 40
 
 
 def glue_key(task: Task, dialect: Dialect) -> str:
     """The operation's name, and a hash of the C that its entry points are made from."""
-    pieces = (ENTRY.piece(name, dialect).digest for name in ("wipe", "overlap", "SCHEDULE"))
-    digest = hashlib.sha256(" ".join([template_text("entries.c"), *pieces]).encode())
+    pieces = (ENTRY.piece(name, dialect).digest for name in ("wipe", "SCHEDULE"))
+    texts = map(template_text, ("entries.c", "runner.c", "stack.h", "stack.c"))
+    digest = hashlib.sha256(" ".join([*texts, *pieces, *["small"] * bool(dialect.forms)]).encode())
     return f"{task.scheme.name} {task.operation.name} {digest.hexdigest()[:8]}"
 
 
@@ -36,6 +39,14 @@ def own_frame_bytes(program: Program, family: Family) -> int:
     """
     most = max((len(parameters(call.kernel)) for call in program.calls), default=0)
     return argument_bytes(most, family) + aligned(counter_bytes(program), family)
+
+
+def asking_bytes(program: Program, dialect: Dialect) -> int:
+    """About the flash that it takes to ask the program's functions for their frames."""
+    if frames.is_frugal([program], dialect):
+        return 0
+    pieces = [instance(call, dialect).piece for call in program.calls if call.kernel.twin]
+    return _ASKING_BYTES * frames.asked_functions(pieces)
 
 
 def argument_bytes(count: int, family: Family) -> int:
@@ -53,52 +64,45 @@ def measure_glue(units: Sequence[Unit], toolchain: Toolchain, dialect: Dialect) 
     from dilithium_lab.engine.measure.calling import call_entry
 
     units = [replace(unit, scope=f"lab_case{number}") for number, unit in enumerate(units)]
-    files = sources.c_files(units, dialect, lambda _: _WIPED_BYTES, hollow=True)
+    measured = frames.Build(toolchain.version, toolchain.flags)
+    files = sources.c_files(units, dialect, lambda _: _WIPED_BYTES, measured=measured, hollow=True)
     keep = [unit.name + entry.suffix for unit in units for entry in unit.entries]
     machine = Machine(toolchain.build(files, flags=["-DLAB_STACK_MARGIN=0"], keep=keep))
     sizes = {symbol.name: symbol.size for symbol in machine.image.placed if symbol.size}
     family = machine.core.family
-    per_call, entries, entry_stack, frames, wipes = [], [], [], [], []
+    per_call, entries, entry_stack, own_frames, wipes = [], [], [], [], []
     for unit in units:
         inputs = _inputs(unit)
-        watch = [
-            f"{KERNEL_PREFIX}*",
-            "lab_wipe",
-            f"{unit.name}_schedule",
-            f"{unit.name}_wipe_stack",
-        ]
+        watch = [f"{KERNEL_PREFIX}*", f"{unit.name}_schedule"]
         for entry in unit.entries:
             arena = unit.layout.arena_bytes
             run = call_entry(machine, unit.name, entry, unit.program, arena, inputs, watch).run
-            calls = {call.function: call for call in run.calls}
-            schedule, wipe = calls[f"{unit.name}_schedule"], calls[f"{unit.name}_wipe_stack"]
-            kernels = [call for call in run.calls if call.function.startswith(KERNEL_PREFIX)]
+            *kernels, schedule = run.calls
             deepest = max((call.depth_bytes for call in kernels), default=schedule.depth_bytes)
-            frames.append(deepest - schedule.depth_bytes - own_frame_bytes(unit.program, family))
-            entry_stack += [
-                schedule.depth_bytes,
-                wipe.depth_bytes + wipe.stack_bytes - _WIPED_BYTES,
-            ]
-            wipes.append(calls["lab_wipe"].instructions / max(arena, 1))
-            entries.append(
-                run.instructions - schedule.instructions - calls["lab_wipe"].instructions
-            )
+            own = own_frame_bytes(unit.program, family)
+            own_frames.append(deepest - schedule.depth_bytes - own)
+            entry_stack.append(schedule.depth_bytes)
+            wipe = run.profile["lab_wipe"].instructions
+            wipes.append(wipe / max(arena, 1))
+            entries.append(run.instructions - schedule.instructions - wipe)
         size = sizes[schedule.function] / max(len(unit.program.calls), 1)
         count = max(len(kernels), 1)
         per_call.append((schedule.own_instructions / count, schedule.own_cycles / count, size))
     instructions, cycles, call_bytes = (
         round(fmean(each), 1) for each in zip(*per_call, strict=True)
     )
-    own = {name for name in sizes if name.startswith(("lab_case", KERNEL_PREFIX, "lab_select"))}
-    first = {name for name in own if name.startswith("lab_case0_") and "_schedule" not in name}
+    apart = {
+        x for x in sizes if x.startswith(("lab_case", KERNEL_PREFIX, "lab_select", "lab_depth"))
+    }
+    first = {name for name in apart if re.match("lab_case0_(?!.*(schedule|depth))", name)}
     return Glue(
         instructions,
         cycles,
         call_bytes,
         round(fmean(entries), 1),
-        sum(sizes[name] for name in sizes.keys() - own | first),
+        sum(sizes[name] for name in sizes.keys() - apart | first),
         max(entry_stack),
-        max(frames),
+        max(own_frames),
         round(fmean(wipes), 3),
     )
 

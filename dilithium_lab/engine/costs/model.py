@@ -125,6 +125,7 @@ class CostModel:
         kernels, around = set(costs.values()), self.prices.glue(task)
         symbols = {symbol for cost in kernels for symbol in cost.symbols}
         code = sum(cost.flash_bytes for cost in kernels) + sum(size for _, size in symbols)
+        code += glue.asking_bytes(program, self.dialect)
         kept = sum(v.format.size for v in program.variables if v.place is Place.FLASH)
         return round(code + kept + around.entry_bytes + around.call_bytes * len(costs))
 

@@ -18,7 +18,7 @@ from dilithium_lab.engine import targets
 from dilithium_lab.engine.c.library import Forms
 from dilithium_lab.engine.c.twins import NoTwin, is_ours
 from dilithium_lab.engine.costs.model import cost_model
-from dilithium_lab.engine.export import header, sources
+from dilithium_lab.engine.export import frames, header, sources
 from dilithium_lab.engine.export.selftest import selftest
 from dilithium_lab.engine.export.units import Unit, by_scope, plain_name, scope_of, template
 from dilithium_lab.engine.folders import MANIFEST, refuse_plan_folder
@@ -86,7 +86,10 @@ class Export:
         target = model.dialect.target
         names = dict.fromkeys(plain_name(unit.p.name) for unit in units)
         title = f"{', '.join(names)} for {plain_name(target.cpu or 'any C99 compiler')}"
-        files = sources.c_files(units, model.dialect, model.wiped_stack_bytes, title)
+        measured = frames.Build(model.compiler, model.flags)
+        files = sources.c_files(
+            units, model.dialect, model.wiped_stack_bytes, title, measured=measured
+        )
         built = sorted(name for name in files if name.endswith((".c", ".S")))
         assembly = any(name.endswith(".S") for name in built)
         compiler, flags = self._build_line()

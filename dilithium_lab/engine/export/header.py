@@ -57,7 +57,7 @@ def sizes(units: Sequence[Unit]) -> dict[str, int]:
 def selector(units: Sequence[Unit]) -> str:
     """Filled in at run time, since a table of pointers is writable data in a relocatable image."""
     lines = ["int lab_select(lab_scheme *scheme, lab_parameter_set set)", "{"]
-    lines += ["    memset(scheme, 0, sizeof *scheme);", "    switch (set) {"]
+    lines += ["    $wipe(scheme, sizeof *scheme);", "    switch (set) {"]
     for scope, of_set in by_scope(units).items():
         lines.append(f"    case {scope.upper()}:")
         for size in _buffer_sizes(of_set):

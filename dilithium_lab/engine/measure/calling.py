@@ -1,6 +1,7 @@
 """Call an operation's C function with a sample's inputs."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from typing import NamedTuple
 
 from allocator.program import Program
@@ -49,6 +50,23 @@ def call_entry(
                 else:
                     passed.append(value)
         arena = machine.output(arena_bytes, name="arena")
-        run = machine.call(function + entry.suffix, *passed, arena, watch=watch, limit=limit)
+        run = _call(machine, function, entry, [*passed, arena], list(watch), limit)
         size = sum(each.size for each in passed if isinstance(each, Buffer))
         return Outcome(run, {name: each.read() for name, each in outputs.items()}, size)
+
+
+def _call(
+    machine: Machine,
+    function: str,
+    entry: Entry,
+    passed: list[Buffer | int | None],
+    watch: list[str],
+    limit: int,
+) -> Run:
+    """After its schedule, an entry point asks kernels for their frames. Those are not calls."""
+    schedule = f"{function}_schedule"
+    watched = [*watch, schedule] if watch else []
+    run = machine.call(function + entry.suffix, *passed, watch=watched, limit=limit)
+    if schedule not in (names := [call.function for call in run.calls]):
+        return run
+    return replace(run, calls=run.calls[: names.index(schedule) + (schedule in watch)])

@@ -1,0 +1,221 @@
+"""How an export learns the depth of its stack, in whatever way it is built.
+
+Each C function gets a first line that makes it tell its frame when it is asked. The pieces' needs
+say which function may call which, and the frames of assembly are read from its text.
+"""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
+from typing import NamedTuple
+
+from allocator.program import Program
+from allocator.program.tree import reads_secret
+from dilithium_lab.engine import targets
+from dilithium_lab.engine.c.library import Dialect, Piece
+from dilithium_lab.engine.c.linker import Linker, needed
+from dilithium_lab.engine.c.text import INDENT
+from dilithium_lab.engine.c.twins import Instance
+from dilithium_lab.engine.export.units import template
+
+_DEFINITION = re.compile(
+    r"^(?!typedef|struct)([\w$][\w$ *]*?[ *])([\w$]+)\(([^{};]*)\)\s*\{$", re.MULTILINE
+)
+_ASKED = re.compile(r"(?:static )?(?:\$|LAB_)(?:KERNEL|NOINLINE|SCHEDULE)\w* (.*)")
+_FRAMELESS = re.compile(r"(?:\$|LAB_)(?:INLINE|ASSEMBLY)")
+_WORD = re.compile(r"\s*(?:const )?(?:unsigned|int|size_t|u?int(?:8|16|32)_t)\b[^*]*")
+_POINTER = re.compile(r"[^(]*\* *(?:const |restrict )*(\w+)\s*")
+_ARGUMENTS_ASKED = 4
+_IF_PRESENT = "_if_present"
+_STACK_STEP = re.compile(
+    r"\b(push|pop)(?:\.w)? *\{([^}]*)\}|\b(sub|add)[iw]? +sp, *(?:sp, *)?#?(-?\d+|\.L\w+)"
+)
+
+
+class Build(NamedTuple):
+    """The compiler and the flags with which stacks were measured."""
+
+    compiler: str = "arm-none-eabi-gcc 12"
+    flags: Sequence[str] = ("-O2",)
+
+
+def is_frugal(programs: Iterable[Program], dialect: Dialect) -> bool:
+    """Whether frames are asked for only in a build that is plainly not the measured one."""
+    calls = (call for program in programs for call in program.calls)
+    return bool(dialect.forms) or not any(map(reads_secret, calls))
+
+
+def settings(build: Build, dialect: Dialect, *, frugal: bool) -> str:
+    """The macros that choose how the stack is wiped."""
+    core = targets.core(dialect.target)
+    level = next((flag[2:] for flag in reversed(build.flags) if flag.startswith("-O")), "0")
+    major = re.search(r" (\d+)", build.compiler)
+    family = "__clang_major__" if "clang" in build.compiler else "!defined(__clang__) && __GNUC__"
+    features = {_architecture(core): True, "__OPTIMIZE__": level != "0"}
+    if not core.riscv:
+        features["__ARM_FEATURE_DSP"] = core.dsp
+    tests = [f"{'!' * (not on)}defined({name})" for name, on in features.items()]
+    return template(
+        "stack.h",
+        compiler=f"{build.compiler} -O{level if level.isalnum() else ''}",
+        core=core.name,
+        as_measured=f"{family} == {major[1] if major else 0} && \\\n{INDENT}{' && '.join(tests)}",
+        small=level in ("s", "z"),
+        frugal=frugal,
+    )
+
+
+def telling(text: str) -> str:
+    """The C, with a line at the top of each function that can tell its frame."""
+
+    def told(found: re.Match[str]) -> str:
+        asked = _how_to_ask(found)
+        mark = f"\n#define {found[2]}{_IF_PRESENT} {found[2]}" * _is_conditional(found)
+        return f"{found[0]}{mark}\n{INDENT}LAB_TELL_FRAME({asked})" if asked else found[0]
+
+    return _DEFINITION.sub(told, text)
+
+
+def asked_functions(pieces: Sequence[Piece]) -> int:
+    """How many functions tell their frames, among these pieces and all that they need."""
+    every = {piece.digest: piece for piece in (*pieces, *needed(pieces))}
+    return sum(len(_functions(piece)[0]) for piece in every.values())
+
+
+class _Frame(NamedTuple):
+    """A function, or none, above the deepest of each set of `callees` in turn, and `more` bytes."""
+
+    function: str
+    callees: tuple[frozenset["_Frame"], ...]
+    more: tuple[str, ...]
+
+
+class Depths:
+    """C functions that give the depth of the stack below some callers."""
+
+    def __init__(self, linker: Linker) -> None:
+        self._linker = linker
+        self._frames: dict[str, frozenset[_Frame]] = {}
+        self._names: dict[frozenset[_Frame], str] = {}
+        self.functions: list[str] = []
+
+    def of_kernels(self, name: str, instances: Iterable[Instance]) -> None:
+        frames = (self._of_piece(each.piece, self._linker.function(each)) for each in instances)
+        self._define(f"size_t {name}", frozenset().union(*frames))
+
+    def of_callees(self, name: str, piece: Piece) -> None:
+        self._define(f"size_t {name}", frozenset({_Frame("", self._callees(piece), ())}))
+
+    def _of_piece(self, piece: Piece, kernel: str = "") -> frozenset[_Frame]:
+        """The outermost frames that a use of this piece may put on the stack."""
+        if not kernel and piece.digest in self._frames:
+            return self._frames[piece.digest]
+        asked, unknown, pushed = _functions(piece)
+        callees = self._callees(piece)
+        more = ("LAB_UNKNOWN_FRAME",) * unknown + (str(pushed),) * bool(pushed)
+        if asked or more or len(callees) > 1:
+            names = [kernel or self._name(piece, *each) for each in asked.items()] or [""]
+            # Of several functions in one piece, each may call those before it.
+            frames = frozenset({_Frame(names[0], callees, more)})
+            for name in names[1:]:
+                frames = frozenset({_Frame(name, (frames,), ())})
+        else:
+            frames = callees[0] if callees else frozenset()
+        self._frames[piece.digest] = frames
+        return frames
+
+    def _name(self, piece: Piece, name: str, conditional: bool) -> str:
+        """Another branch of an #if may define the function in assembly, or not at all."""
+        name = self._linker.name(piece, name) + _IF_PRESENT * conditional
+        if conditional:
+            self.functions.append(f"#ifndef {name}\n#define {name} 0\n#endif")
+        return name
+
+    def _callees(self, piece: Piece) -> tuple[frozenset[_Frame], ...]:
+        """Those that it calls, and then those whose address it takes, which those may call."""
+        called: set[_Frame] = set()
+        pointed: set[_Frame] = set()
+        for name, need in piece.needs.items():
+            is_pointed = name in _functions(need)[0] and re.search(rf"\${name}\b(?!\()", piece.text)
+            (pointed if is_pointed else called).update(self._of_piece(need))
+        # A callee that another callee also calls is never the deepest.
+        covered = {each for frame in called for below in frame.callees for each in below}
+        return tuple(frozenset(each) for each in (called - covered, pointed) if each)
+
+    def _depth(self, frames: frozenset[_Frame]) -> str:
+        if len(frames) == 1 and not (only := next(iter(frames))).function:
+            return self._below(only)
+        if frames not in self._names:
+            body = self._body(frames)
+            self._names[frames] = name = f"lab_depth_{len(self._names) + 1}"
+            self.functions.append(f"$NOINLINE size_t {name}(void)\n{body}")
+        return f"{self._names[frames]}()"
+
+    def _below(self, frame: _Frame) -> str:
+        return " + ".join([*map(self._depth, frame.callees), *frame.more]) or "0"
+
+    def _define(self, head: str, frames: frozenset[_Frame]) -> None:
+        body = self._body(frames)
+        self.functions.append(f"$KERNEL {head}(void)\n{body}")
+
+    def _body(self, frames: frozenset[_Frame]) -> str:
+        lines = [
+            f"deepest = LAB_DEEPER(deepest, {each.function or 0}, {self._below(each)});"
+            for each in sorted(frames, key=_order)
+        ]
+        body = f"\n{INDENT}".join(["{", "size_t deepest = 0;", *lines, "return deepest;"])
+        return f"{body}\n}}"
+
+
+def _order(frame: _Frame) -> str:
+    below = [sorted(map(_order, each)) for each in frame.callees if not frame.function]
+    return f"{frame.function} {frame.more} {below}"
+
+
+@cache
+def _functions(piece: Piece) -> tuple[dict[str, bool], int, int]:
+    """The functions that tell their frames, each with whether it lies under an #if; how many
+    others the piece has; and what its assembly pushes."""
+    found = [each for each in _DEFINITION.finditer(piece.text) if not _FRAMELESS.match(each[1])]
+    asked = {x[2][1:]: _is_conditional(x) for x in found if _how_to_ask(x) and x[2][0] == "$"}
+    unknown = {each[2] for each in found if each[2][1:] not in asked}
+    return asked, len(unknown), max(_pushed(piece.assembly or piece.text), default=0)
+
+
+def _is_conditional(definition: re.Match[str]) -> bool:
+    before = definition.string[: definition.start()]
+    return len(re.findall(r"^# *if", before, re.MULTILINE)) > before.count("#endif")
+
+
+def _how_to_ask(definition: re.Match[str]) -> str:
+    """A pointer that comes in a register, and the statement that leaves; or else nothing."""
+    if not (result := _ASKED.fullmatch(definition[1])):
+        return ""
+    kind = result[1].strip()
+    if kind != "void" and not kind.endswith("*") and not _WORD.fullmatch(kind):
+        return ""
+    for parameter in definition[3].split(",")[:_ARGUMENTS_ASKED]:
+        if pointer := _POINTER.fullmatch(parameter):
+            return f"{pointer[1]}, return{' 0' * (kind != 'void')}"
+        if not _WORD.fullmatch(parameter):
+            break
+    return ""
+
+
+def _pushed(assembly: str) -> Iterator[int]:
+    """The depth after each instruction that moves the stack pointer, in the order of the text."""
+    depth, symbols = 0, dict(re.findall(r"\.set (\.L\w+), (\d+)", assembly))
+    for transfer, registers, step, size in _STACK_STEP.findall(assembly):
+        ranges = re.findall(r"r(\d+) *- *r(\d+)", registers)
+        words = registers.count(",") + 1 + sum(int(last) - int(first) for first, last in ranges)
+        moved = 4 * words if transfer else int(symbols.get(size, size))
+        depth = max(depth + (moved if transfer == "push" or step == "sub" else -moved), 0)
+        yield depth
+
+
+def _architecture(core: targets.Target) -> str:
+    if core.riscv:
+        return "__riscv"
+    if core.armv8:
+        return "__ARM_ARCH_8M_BASE__" if core.thumb1 else "__ARM_ARCH_8M_MAIN__"
+    return "__ARM_ARCH_6M__" if core.thumb1 else f"__ARM_ARCH_7{'E' * core.dsp}M__"
