@@ -5,6 +5,8 @@ from typing import Any
 
 import click
 
+from allocator.errors import NegativeAnswer
+from allocator.text import printable
 from dilithium_lab.cli._choices import SCHEME, TOOLCHAIN, with_options
 from dilithium_lab.engine.targets import CORES
 
@@ -28,7 +30,7 @@ from dilithium_lab.engine.targets import CORES
     "-O",
     "--optimize",
     type=click.Choice(["0", "1", "2", "3", "s", "g"]),
-    help="gcc's optimisation level for an export, as in -Os.  [default: 2]",
+    help="The optimisation level for an export, as in -Os.  [default: 2]",
 )
 @click.option("--lto", is_flag=True, help="Build an export with link-time optimisation.")
 @click.option("--strict", is_flag=True, help="Check each access's alignment and bounds (slower).")
@@ -53,15 +55,16 @@ def command(
     as_json: bool,
     **choices: Any,
 ) -> None:
-    """Measure RAM, flash and time on an emulated Cortex-M.
+    """Measure RAM, flash and time on an emulated core.
 
     Takes a folder written by `export`, or any ELF file with the PQClean or pqm4 functions. Each
-    result is checked against the spec; the exit status is 1 if one differs.
+    result is checked against the spec; the exit status is 1 if one differs, or if the build breaks
+    a budget that the export was made for.
 
     \b
     Example:
       dilithium-lab export ML-DSA-65 --out mldsa/
-      dilithium-lab measure mldsa/ -Os
+      dilithium-lab measure mldsa/ --cc clang --cflags=-Os
     """
     from dilithium_lab.measuring import measure
 
@@ -79,3 +82,6 @@ def command(
         **choices,
     )
     click.echo(json.dumps(result.to_dict(), indent=2) if as_json else result)
+    if broken := result.broken_budgets:
+        remedy = "export again with the --target, --cc and --cflags of this build"
+        raise NegativeAnswer(printable("; ".join([*map(str, broken), remedy])))

@@ -117,7 +117,8 @@ class Target:
         if self.thumb1:
             return "Cycles are estimated as on a Cortex-M0+ with the one-cycle multiplier."
         near = "M4" if self.constant_time_long_multiply else "M3"
-        return f"Cycles are estimated as on a Cortex-{near}."
+        is_itself = self.name == f"cortex-{near.lower()}"
+        return "" if is_itself else f"Cycles are estimated as on a Cortex-{near}."
 
 
 _M4 = Target(

@@ -10,6 +10,7 @@ from allocator.errors import InputError
 from dilithium_lab.engine.emulator import Machine
 from dilithium_lab.engine.emulator.machine import DEFAULT_LIMIT
 from dilithium_lab.engine.measure import exports
+from dilithium_lab.engine.measure.budgets import with_budgets
 from dilithium_lab.engine.measure.examining import examine, of_set
 from dilithium_lab.engine.measure.results import Measurement
 from dilithium_lab.engine.targets import Target
@@ -48,7 +49,8 @@ def measure(
     folder, that it was exported from, if that is not ML-DSA. `strict` and `limit` are as in
     `Machine`.
 
-    A result that differs from the spec's raises `NegativeAnswer`; a crash raises `Fault`.
+    A result that differs from the spec's raises `NegativeAnswer`; a crash raises `Fault`. A
+    budget in export.json that this build breaks is listed in the result's `broken_budgets`.
     """
     if not isinstance(path, str | os.PathLike):
         raise InputError(f"measure takes the path of an export's folder or ELF file, not {path!r}")
@@ -73,7 +75,8 @@ def measure(
             subjects = pqclean_sets(machine, parameters(set) if set else None, limit)
             compiler, quoted = machine.image.compiler, None
         operations = [chosen.operation(name).name for name in names] or chosen.operation_names
-        return examine(of_set(subjects, set), operations, given, compiler, quoted, bar)
+        result = examine(of_set(subjects, set), operations, given, compiler, quoted, bar)
+        return with_budgets(result, source, manifest, toolchain) if source.is_dir() else result
 
 
 def _as_messages(messages: Messages) -> list[bytes]:

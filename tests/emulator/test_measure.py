@@ -197,3 +197,34 @@ def test_typical_messages_do_the_work_of_the_public_benchmark(name):
     assert mean_work(name, typical_messages(name)) == pytest.approx(
         mean_work(name, theirs), rel=0.08
     )
+
+
+def budgeted(folder, facts=None, **budget):
+    operations = {"keygen": {"function": "lab_keygen", "arena_bytes": 200, "budget": budget}}
+    sets = [{"name": "ML-DSA-44", "operations": operations}]
+    return write_export(folder, sets=sets, **facts or {})
+
+
+def test_a_broken_budget_gives_the_report_and_status_1(cli, tmp_path):
+    result = measure(budgeted(tmp_path / "wide", ram_bytes=10**6, flash_bytes=10**6))
+    ram, flash = (each.measured_bytes for each in result.budgets)
+    assert ram == result.operation("keygen").ram_bytes
+    assert 2560 + 1312 < flash < result.flash_bytes - 2420, "only what keygen needs is linked"
+    exact = budgeted(tmp_path / "exact", ram_bytes=ram, flash_bytes=flash)
+    assert cli("measure", exact).status == 0
+    for cause, arguments in {
+        "RAM of ML-DSA-44 keygen": [exact, "--cflags=-O0"],
+        "Flash of ML-DSA-44 keygen": [budgeted(tmp_path / "flash", flash_bytes=flash - 1)],
+        "Flash of the image": [budgeted(tmp_path / "image", {"image_budget_bytes": flash - 1})],
+    }.items():
+        done = cli("measure", *arguments)
+        assert (done.status, done.err.count("\n")) == (1, 1)
+        assert done.err.startswith(cause) and "over the budget" in done.out
+
+
+def test_the_report_names_a_stand_in_and_never_runs_the_manifests_compiler(tmp_path):
+    folder = budgeted(tmp_path, {"built_with": "no-such-cc -Oz"})
+    assert "made for no-such-cc -Oz" in str(measure(folder, "cortex-m0plus"))
+    assert "one-cycle multiplier" in str(measure(folder, "cortex-m0plus"))
+    assert "stands in" in measure(folder, "cortex-m33").to_dict()["stand_in"]
+    assert not measure(folder).stand_in

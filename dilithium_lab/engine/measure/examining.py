@@ -43,7 +43,10 @@ def examine(
     machine = subjects[0].machine
     flash = machine.image.flash_bytes
     without_keccak = flash - _keccak_bytes(machine.image)
-    return Measurement(machine.core.name, compiler, flags, flash, without_keccak, tuple(costs))
+    core = machine.core
+    return Measurement(
+        core.name, compiler, flags, flash, without_keccak, tuple(costs), core.stand_in
+    )
 
 
 def of_set(subjects: Sequence[Subject], name: str | None) -> Sequence[Subject]:

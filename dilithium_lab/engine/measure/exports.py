@@ -50,6 +50,9 @@ class Manifest(msgspec.Struct):
     target: str
     sets: list[_Set]
     scheme: str | None = None
+    built_with: str = ""
+    """Only to be shown: a file may not choose the program that is run."""
+    image_budget_bytes: int | None = None
 
 
 class ExportedSet(Subject):
@@ -102,10 +105,16 @@ def read_manifest(folder: Path) -> Manifest:
         raise InputError(f"cannot use {str(path)!r}: {error}; export it again") from None
 
 
+def source_files(folder: Path, manifest: Manifest) -> list[Path]:
+    """All but the functions of another interface, which need their platform's random bytes."""
+    found = (path for path in folder.glob("[!.]*") if path.suffix in (".c", ".S"))
+    if sources := sorted(path for path in found if path.name != f"{manifest.prefix}_api.c"):
+        return sources
+    raise InputError(f"{str(folder)!r} has no .c or .S files; export it again")
+
+
 def build_export(folder: Path, manifest: Manifest, toolchain: Toolchain) -> Build:
-    sources = sorted(path for path in folder.glob("[!.]*") if path.suffix in (".c", ".S"))
-    if not sources:
-        raise InputError(f"{str(folder)!r} has no .c or .S files; export it again")
+    sources = source_files(folder, manifest)
     functions = [entry.function for each in manifest.sets for entry in each.operations.values()]
     keep = functions if any(flag.startswith("-flto") for flag in toolchain.cflags) else []
     try:

@@ -70,6 +70,26 @@ class OperationCost:
         return _table(columns, f"Profile of {self.set} {self.operation}")
 
 
+@dataclass(frozen=True)
+class Limit:
+    """One of an export's budgets, beside what this build takes."""
+
+    what: str
+    budget_bytes: int
+    measured_bytes: int
+
+    @property
+    def is_broken(self) -> bool:
+        return self.measured_bytes > self.budget_bytes
+
+    def __str__(self) -> str:
+        verdict = "over" if self.is_broken else "within"
+        return (
+            f"{self.what}: {self.measured_bytes:,} B, {verdict} the budget of "
+            f"{self.budget_bytes:,} B"
+        )
+
+
 @dataclass(frozen=True, repr=False)
 class Measurement:
     """An image's costs. Every result that it gave has matched the spec."""
@@ -80,6 +100,15 @@ class Measurement:
     flash_bytes: int
     flash_without_keccak_bytes: int
     operations: tuple[OperationCost, ...]
+    stand_in: str = ""
+    """Where the emulator or the cycle model is that of a near core."""
+    budgets: tuple[Limit, ...] = ()
+    made_for: str = ""
+    """The compiler and the flags that an export was told of, if this build has others."""
+
+    @property
+    def broken_budgets(self) -> list[Limit]:
+        return [each for each in self.budgets if each.is_broken]
 
     def operation(self, name: str, set: str | None = None) -> OperationCost:
         """The costs of one operation; name the set if the image has several."""
@@ -132,6 +161,9 @@ class Measurement:
         return [
             f"Flash: {self.flash_bytes:,} B ({self.flash_without_keccak_bytes:,} B without Keccak)",
             f"Compiler: {self.compiler} {flags}",
+            *[f"The export was made for {self.made_for}."] * bool(self.made_for),
+            *filter(None, [self.stand_in]),
+            *map(str, self.budgets),
             *(
                 f"{each.set} {each.operation}: the mean of {each.runs}; "
                 f"the slowest took {each.max_instructions:,} instructions"
