@@ -37,8 +37,8 @@ def private_names(source):
                 )
                 yield from (f"{node.module}.{x.name}" for x in node.names if x.name not in offered)
         elif isinstance(node, ast.Attribute) and node.attr.startswith("_"):
-            if ast.unparse(node.value) not in ("self", "super()"):
-                yield ast.unparse(node)
+            own = ast.unparse(node.value) in ("self", "super()")
+            yield from () if own else [ast.unparse(node)]
 
 
 def test_it_uses_only_public_names():
