@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from allocator.errors import InputError, choose
 from allocator.program.source import ScheduleError
+from dilithium_lab.engine.c.replacing import Replaceable, Supplied
 from dilithium_lab.engine.c.text import identifier
 
 SCHEDULE = "schedule"
@@ -84,6 +85,8 @@ class Option:
     """Whether callers must know its value, so that a search leaves it at the default."""
     form: bool = False
     """Whether it changes only the C, and not the program. An export has one value of it."""
+    replaces: Replaceable | None = None
+    """The one routine that this form changes. Its value may then name a function of the user's."""
 
     def __post_init__(self) -> None:
         if identifier(self.name) != self.name or self.name == SCHEDULE:
@@ -108,6 +111,13 @@ class Option:
             return self.read(given)
         choices = self.choices(p)
         by_name = {str(show(choice)): choice for choice in choices}
+        if self.replaces and str(given).strip().lower() not in by_name:
+            if ":" in str(given):
+                return Supplied.read(self.name, str(given))
+            raise InputError(
+                f"{self.name} cannot be {given!r}; choose from {', '.join(by_name)}, or name a "
+                f"function of yours and its bytes of stack, as in my_{self.name}:64"
+            )
         if not isinstance(choices, range):
             return by_name[choose(f"{self.name} value", str(show(given)), by_name)]
         found = (by_name | {"all": choices[-1]}).get(str(given).strip().lower())

@@ -4,15 +4,27 @@ from functools import cache
 from pathlib import Path
 
 from dilithium_lab.engine.c.library import Library
+from dilithium_lab.engine.c.replacing import Replaceable
 from dilithium_lab.engine.options import Option
 from dilithium_lab.engine.targets import Target
 from dilithium_lab.keccak import constants
 from dilithium_lab.keccak.sponge import KECCAK, PERMUTATION
 
 _HERE = Path(__file__).parent
-_SMALL = ("round", "loops")
+_KECCAK_F = Replaceable(
+    PERMUTATION,
+    "keccak_f",
+    200,
+    "It applies Keccak-f[1600] in place to the 200 bytes of FIPS 202, which are 4-byte aligned. "
+    "They may be secret, so its time must not depend on them, and it must clear any copy that it "
+    "keeps outside the stack.",
+    stand_in="loops",
+)
 
-KECCAK_FORMS = (Option("keccak", ("unrolled", *_SMALL), form=True),)
+KECCAK_FORMS = (
+    Option("keccak", ("unrolled", "round", "loops"), form=True, replaces=_KECCAK_F),
+    Option("sponge", ("words", "bytes"), form=True),
+)
 
 
 @cache
@@ -28,6 +40,6 @@ Library(
     listing=_listing,
     cycle=[2 * place for _, place, _ in constants.moves()],
     last_register=constants.register_after(24 * 7),
-).overlay(PERMUTATION, keccak=_SMALL)
-SMALL_SPONGE = Library(_HERE / "small_sponge.c", KECCAK).overlay(KECCAK, keccak=_SMALL)
+).overlay("keccak", PERMUTATION)
+SMALL_SPONGE = Library(_HERE / "small_sponge.c", KECCAK).overlay("sponge", KECCAK)
 """It adds `$absorb_byte`."""

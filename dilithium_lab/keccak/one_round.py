@@ -16,10 +16,10 @@ _MOVED = {15: 2, 31: 4, 63: 5}
 _EFFECTS = (0, 2, 4, 1, 3)
 
 
-def generate(target: Target, stack_bytes: int = 0, name: str = "lab_keccak_f") -> str:
-    """The function `name`. It takes at least `stack_bytes` of stack."""
-    out = Listing(name, "Keccak-f[1600] on 200 bytes, with one round unrolled.", target)
-    (_thumb2 if target.thumb2 else _thumb1)(out, stack_bytes)
+def generate(target: Target) -> str:
+    """The function `lab_keccak_f`."""
+    out = Listing("lab_keccak_f", "Keccak-f[1600] on 200 bytes, with one round unrolled.", target)
+    (_thumb2 if target.thumb2 else _thumb1)(out)
     packed = bytes(map(_packed, constants.round_constants()))
     words = (int.from_bytes(packed[n : n + 4], "little") for n in range(0, len(packed), 4))
     out.table(".Lconstants", f"The round constants, with bits moved as {_MOVED}.", words)
@@ -30,7 +30,7 @@ def _packed(constant: int) -> int:
     return constant & _IN_PLACE | sum((constant >> bit & 1) << to for bit, to in _MOVED.items())
 
 
-def _thumb2(out: Listing, stack_bytes: int) -> None:
+def _thumb2(out: Listing) -> None:
     words = ["r3", "r4", "r5", "r6", "r7", "r8", "r10", "r11", "r12", "lr"]
     lanes = [words[n : n + 2] for n in range(0, 10, 2)]
     spilled, end, constant = at("sp", 8), at("sp", 12), at("sp", 16)
@@ -42,7 +42,7 @@ def _thumb2(out: Listing, stack_bytes: int) -> None:
         out("subs", "r0", _STATE_BYTES)
 
     out("push", "{r4-r8, r10, r11, lr}")
-    frame = _open_frame(out, max(24, stack_bytes - 32))
+    out("sub", "sp", 24)
     out("add", "r1", "r0", _STATE_BYTES)
     out("str", "r1", end)
     out.address("r2", ".Lconstants")
@@ -113,11 +113,11 @@ def _thumb2(out: Listing, stack_bytes: int) -> None:
     out("strd", "r4", "r5", at("r0"))
     out("cmp", "r1", _packed(constants.round_constants()[-1]))
     out("bne", ".Lround")
-    _close_frame(out, frame)
+    out("add", "sp", 24)
     out("pop", "{r4-r8, r10, r11, pc}")
 
 
-def _thumb1(out: Listing, stack_bytes: int) -> None:
+def _thumb1(out: Listing) -> None:
     """The frame has the five effects, lane 1, and the next constant's address. r12 is the end."""
     waiting, constant = 40, at("sp", 48)
 
@@ -131,7 +131,7 @@ def _thumb1(out: Listing, stack_bytes: int) -> None:
             out(mnemonic, register, at("sp", offset + 4 * half))
 
     out("push", "{r4-r7, lr}")
-    frame = _open_frame(out, max(52, stack_bytes - 20))
+    out("sub", "sp", 52)
     out("movs", "r1", _STATE_BYTES)
     out("add", "r1", "r0")
     out("mov", "r12", "r1")
@@ -237,18 +237,5 @@ def _thumb1(out: Listing, stack_bytes: int) -> None:
     out("beq", ".Ldone")
     out("b", ".Lround")
     out.label(".Ldone")
-    _close_frame(out, frame)
+    out("add", "sp", 52)
     out("pop", "{r4-r7, pc}")
-
-
-def _open_frame(out: Listing, size: int) -> list[int]:
-    """The steps in which the stack grew, each as large as Thumb-1 allows."""
-    steps = [min(508, size - done + 3) // 4 * 4 for done in range(0, size, 508)]
-    for step in steps:
-        out("sub", "sp", step)
-    return steps
-
-
-def _close_frame(out: Listing, steps: list[int]) -> None:
-    for step in steps:
-        out("add", "sp", step)

@@ -82,7 +82,8 @@ $INLINE void $keccak_round($u32 *a)
 //% endif
 void $keccak_f($u32 *state);
 //% else
-$NOINLINE void $keccak_f($u32 *state)
+void $keccak_f($u32 *state);
+$KERNEL void $keccak_f($u32 *state)
 {
     $swap_to_host(state);
     for (const uint64_t *constant = $round_constants; constant != $round_constants + 24;) {

@@ -1,4 +1,4 @@
-/* Keccak-f[1600] in less flash. Both forms work in place, on the standard's own 200 bytes. */
+/* Keccak-f[1600] in less flash. All forms work in place, on the standard's own 200 bytes. */
 
 //= pi_cycle
 /* The offset of each lane that pi visits, starting from lane 1. */
@@ -52,7 +52,11 @@ $INLINE void $chi_in_loops($u32 *a, uint32_t *c)
 }
 
 //= counted keccak_f
-//% if forms.keccak == "round" and arm or forms.keccak == "loops" and thumb2
+//% if ":" in forms.keccak
+/* Supplied, with ${forms.keccak.stack_bytes} bytes of stack. */
+void ${forms.keccak.function}(uint32_t state[50]);
+#define $keccak_f(state) ${forms.keccak.function}((uint32_t *)(state))
+//% elif forms.keccak == "round" and arm or forms.keccak == "loops" and thumb2
 /* Permutes the standard's 200 bytes in place. */
 //% do assembly(listing(target, forms.keccak))
 void $keccak_f($u32 *state);

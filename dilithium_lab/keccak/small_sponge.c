@@ -3,10 +3,11 @@
 //= shake_init
 $NOINLINE void $shake_init($shake *shake, unsigned rate)
 {
+    size_t left = sizeof *shake;
     /* Volatile, or this becomes a call of memset. */
-    for (unsigned i = 50; i--;)
-        ((volatile $u32 *)shake->state)[i] = 0;
-    shake->position = 0;
+    do
+        *(volatile $u32 *)(void *)((uint8_t *)shake + (left -= 4)) = 0;
+    while (left);
     shake->rate = (uint16_t)rate;
 }
 
@@ -16,11 +17,11 @@ $NOINLINE void $absorb_byte($shake *shake, unsigned byte)
 {
     unsigned position = shake->position;
     ((uint8_t *)shake)[position++] ^= (uint8_t)byte;
-    shake->position = (uint16_t)position;
     if (position == shake->rate) {
-        shake->position = 0;
         $keccak_f(shake->state);
+        position = 0;
     }
+    shake->position = (uint16_t)position;
 }
 
 //= shake_absorb
@@ -37,14 +38,26 @@ $INLINE void $absorb_pair($shake *shake, unsigned low, unsigned high)
     $absorb_byte(shake, high);
 }
 
+//= shake_finish
+/* Pads the input. The permutation waits until a byte is asked for. */
+$NOINLINE void $shake_finish($shake *shake)
+{
+    const unsigned position = shake->position, rate = shake->rate;
+    shake->position = (uint16_t)rate;
+    ((uint8_t *)shake)[position] ^= 0x1f;
+    ((uint8_t *)shake + rate)[-1] ^= 0x80;
+}
+
 //= shake_byte
 $NOINLINE uint8_t $shake_byte($shake *shake)
 {
-    if (shake->position == shake->rate) {
-        shake->position = 0;
+    unsigned position = shake->position;
+    if (position == shake->rate) {
         $keccak_f(shake->state);
+        position = 0;
     }
-    return ((const uint8_t *)shake)[shake->position++];
+    shake->position = (uint16_t)(position + 1);
+    return ((const uint8_t *)shake)[position];
 }
 
 //= shake_squeeze

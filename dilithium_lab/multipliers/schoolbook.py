@@ -9,7 +9,7 @@ from allocator.program import Affine, Constant, Index, Reads, Ref, Returns, kern
 from dilithium_lab.engine.c.library import Library
 from dilithium_lab.kernels.arithmetic import window_of
 from dilithium_lab.kernels.formats import POLY, Integers, Packed, Sparse
-from dilithium_lab.kernels.small import LOOPS, SMALL
+from dilithium_lab.kernels.small import SMALL
 from dilithium_lab.multipliers.base import Multiplier, Operands, Words
 from dilithium_lab.multipliers.products import PRODUCTS, Product
 from dilithium_lab.spec.parameters import N
@@ -17,7 +17,7 @@ from dilithium_lab.spec.parameters import N
 # Eight packed coefficients fill a whole number of bytes at any width, so they unpack together.
 _UNPACK_BYTES = 8 * 4
 _C = Library.beside(__file__, PRODUCTS)
-Library(Path(__file__).with_name("small_schoolbook.c"), SMALL, _C).overlay(_C, kernels=LOOPS)
+Library(Path(__file__).with_name("small_schoolbook.c"), SMALL, _C).overlay("kernels", _C)
 
 
 @_C.twin

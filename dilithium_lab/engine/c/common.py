@@ -5,22 +5,22 @@ from typing import Any
 from allocator.program import Bytes, Constant, Format, Reads, Returns, kernel
 from dilithium_lab.engine.c.library import Library
 
-_C = Library.beside(__file__)
+COMMON = Library.beside(__file__)
 
 
-@_C.twin
+@COMMON.twin
 @kernel("copy of {source}", source=Reads(), result=Returns(lambda a: a.source))
 def copy(source: Any) -> Any:
     return source
 
 
-@_C.twin
+@COMMON.twin
 @kernel("0", storage=Constant("size"), result=Returns(lambda a: a.storage))
 def zero(storage: Format) -> Any:
     return storage.decode(bytes(storage.size))
 
 
-@_C.twin
+@COMMON.twin
 @kernel(
     "{one} = {other}", check=True, one=Reads(Bytes), other=Reads(Bytes, lambda a: a.one == a.other)
 )

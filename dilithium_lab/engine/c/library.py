@@ -28,6 +28,7 @@ if TYPE_CHECKING:
 REFERENCE = re.compile(r"\$([A-Za-z_]\w*)")
 _HEADING = re.compile(r"//= *(?:(kernel|counted) +(?=\w))?(.*)")
 _COMMENT = re.compile(r"/\*.*?\*/", re.DOTALL)
+_BOUNDS = re.compile(r"^/\* Bounds:.*?\*/", re.DOTALL | re.MULTILINE)
 
 Forms = tuple[tuple[str, Any], ...]
 """The name and the value of each form that is not at its default."""
@@ -119,7 +120,7 @@ class Library:
         self.uses, self.values = uses, values
         self._definitions: dict[str, Section] = {}
         self._kernels: dict[str, Section] = {}
-        self._overlays: list[tuple[Library, set[tuple[str, Any]]]] = []
+        self._overlays: list[tuple[Library, str, Any]] = []
         for kind, section in self._cut(code):
             index = self._kernels if kind == "kernel" else self._definitions
             for name in section.names:
@@ -146,21 +147,28 @@ class Library:
             )
         return self._kernels[name]
 
-    def overlay(self, *usual: "Library", **forms: tuple[Any, ...]) -> "Library":
-        """Let these sections stand in for the `usual` ones, when a form has one of some values.
+    def overlay(self, form: str, *usual: "Library", unless: Any = None) -> "Library":
+        """Let these sections stand in for the `usual` ones, when a form is not at its default, nor
+        at the value `unless`.
 
         A section that comes out empty leaves the usual one in place. The latest overlay wins.
         """
-        chosen = {(name, value) for name, values in forms.items() for value in values}
         for each in usual:
-            each._overlays.insert(0, (self, chosen))
+            each._overlays.insert(0, (self, form, unless))
         return self
 
     def body(self, kernel: str, dialect: Dialect, operands: Mapping[str, Any]) -> Piece | None:
-        """A kernel's body from an overlay, if one stands in for it."""
-        sections = (each._kernels.get(kernel) for each in self._laid_over(dialect))
-        bodies = (replace(each, names=()).fill(dialect, operands) for each in sections if each)
-        return next((each for each in bodies if each.text), None)
+        """A kernel's body from an overlay, if one stands in for it. Its bounds are the usual."""
+        for overlay in self._laid_over(dialect):
+            section = overlay._kernels.get(kernel)
+            if section and (body := replace(section, names=()).fill(dialect, operands)).text:
+                usual = self._kernels[kernel]
+                if not (bounds := _BOUNDS.search(usual.text)):
+                    return body
+                above = replace(usual, names=(), text=bounds[0]).fill(dialect, operands)
+                text, sources = f"{above.text}\n{body.text}", (*above.sources, *body.sources)
+                return replace(body, text=text, sources=sources)
+        return None
 
     def piece(self, name: str, dialect: Dialect, source: Source | None = None) -> Piece:
         """What `$name` stands for here."""
@@ -181,7 +189,8 @@ class Library:
         return next(filter(None, (each._find(name, dialect) for each in self.uses)), None)
 
     def _laid_over(self, dialect: Dialect) -> Iterator["Library"]:
-        return (each for each, chosen in self._overlays if not chosen.isdisjoint(dialect.forms))
+        chosen = dialect.facts["forms"]
+        return (each for each, form, unless in self._overlays if chosen.get(form, unless) != unless)
 
     def _cut(self, code: str) -> Iterator[tuple[str | None, Section]]:
         lines, (file, first) = code.split("\n"), self._source

@@ -5,20 +5,19 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
+from dilithium_lab.engine.c.common import COMMON
 from dilithium_lab.engine.c.library import BASICS, ENTRY, Library
 from dilithium_lab.engine.options import Option
 from dilithium_lab.keccak.forms import SMALL_SPONGE
-from dilithium_lab.kernels.libraries import ARITHMETIC, FIELD, NTT, ROUNDING, SAMPLING
+from dilithium_lab.kernels.libraries import ARITHMETIC, FIELD, HASHING, NTT, ROUNDING, SAMPLING
 from dilithium_lab.spec.ntt import ZETAS
 from dilithium_lab.spec.parameters import Q
 
-__all__ = ["KERNEL_FORMS", "LOOPS", "SMALL"]
-
-_NTTS, LOOPS = ("table", "products", "powers"), ("loops", "smallest", "runtime")
+__all__ = ["KERNEL_FORMS", "SMALL"]
 
 KERNEL_FORMS = (
-    Option("ntt", ("unrolled", *_NTTS), form=True),
-    Option("kernels", ("unrolled", *LOOPS), form=True),
+    Option("ntt", ("unrolled", "table", "products", "powers"), form=True),
+    Option("kernels", ("unrolled", "loops", "smallest", "runtime"), form=True),
 )
 
 
@@ -38,8 +37,9 @@ SMALL = _library("fields", FIELD)
 """For small C: `$SHARED`, `$entry`, `$set_entry` and more."""
 
 _NTT = _library("ntt", SMALL, twiddles=_twiddles)
-_NTT.overlay(NTT, ARITHMETIC, ntt=_NTTS)
-_library("bytes").overlay(BASICS, ENTRY, kernels=LOOPS)
-_library("sampling", SMALL, SAMPLING).overlay(SAMPLING, kernels=LOOPS)
-_ARITHMETIC = _library("arithmetic", SMALL, NTT, _NTT).overlay(ARITHMETIC, kernels=LOOPS[1:])
-_library("rounding", _ARITHMETIC, ROUNDING, SMALL_SPONGE).overlay(ROUNDING, kernels=LOOPS)
+_NTT.overlay("ntt", NTT, ARITHMETIC)
+_library("bytes", SMALL).overlay("kernels", BASICS, ENTRY, COMMON)
+_library("hashing", SMALL, HASHING).overlay("kernels", HASHING)
+_library("sampling", SMALL, SAMPLING).overlay("kernels", SAMPLING)
+_ARITHMETIC = _library("arithmetic", SMALL, NTT, _NTT).overlay("kernels", ARITHMETIC, unless="loops")
+_library("rounding", _ARITHMETIC, ROUNDING, SMALL_SPONGE).overlay("kernels", ROUNDING)

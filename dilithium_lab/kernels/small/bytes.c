@@ -4,19 +4,37 @@
 //= copy
 $NOINLINE void $copy(uint8_t *to, const uint8_t *from, size_t size)
 {
-    for (size_t i = 0; i != size; i++)
-        ((volatile uint8_t *)to)[i] = from[i];
+    for (const uint8_t *end = from + size; from != end;)
+        *(volatile uint8_t *)to++ = *from++;
 }
 
 //= clear
+//% if forms.kernels != "loops"
 $NOINLINE void $clear(uint8_t *to, size_t size)
 {
     while (size)
         ((volatile uint8_t *)to)[--size] = 0;
 }
+//% endif
 
 //= wipe
 $NOINLINE void $wipe(void *start, size_t size)
 {
-    $clear(start, size);
+    while (size)
+        ((volatile uint8_t *)start)[--size] = 0;
+}
+
+//= differ
+/* Negative if any bytes differ. */
+$SHARED int32_t $differ(const uint8_t *one, const uint8_t *other, size_t size)
+{
+    int32_t difference = 0;
+    while (size--)
+        difference |= -(one[size] ^ other[size]);
+    return difference;
+}
+
+//= kernel equal
+{
+    return $verdict($differ(one, other, ${one.size}));
 }

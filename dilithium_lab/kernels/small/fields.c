@@ -13,13 +13,13 @@
 /* Field i of little-endian packed fields of up to 24 bits. It reads only that field's bytes. */
 $NOINLINE int32_t $any_field(const void *f, unsigned i, unsigned bits)
 {
-    const unsigned first = i * bits;
-    unsigned n = (first + bits + 7) / 8;
-    uint32_t word = 0;
+    const uint8_t *p = (const uint8_t *)f + i * bits / 8;
+    int past = -(int)(i * bits % 8 + bits);
+    uint32_t word = i; /* Any value will do, and with 0 GCC would copy the loop's first turn. */
     do
-        word = word << 8 | ((const uint8_t *)f)[--n];
-    while (n != first / 8);
-    return (int32_t)(word >> first % 8 & $ones(bits));
+        word = word >> 8 | (uint32_t)*p++ << 24;
+    while ((past += 8) < 0);
+    return (int32_t)(word << past >> (32 - bits));
 }
 
 //= set_any_field

@@ -6,6 +6,11 @@
 static const int32_t $twiddles[256] = {
 ${twiddles(range(256)) | rows}
 };
+//% elif forms.ntt == "powers"
+/* zetas[m] of FIPS 204, times 2^32, for each m that is a power of two. */
+static const int32_t $twiddles[8] = {
+${twiddles([1, 2, 4, 8, 16, 32, 64, 128]) | rows}
+};
 //% else
 /* zetas[m] of FIPS 204, times 2^32: for each m below 16, then for each multiple of 16. */
 static const int32_t $twiddles[32] = {
@@ -20,16 +25,14 @@ $INLINE int32_t $twiddle(unsigned m)
     return $twiddles[m];
 }
 //% elif forms.ntt == "powers"
-/* zetas[m] of FIPS 204, times 2^32, by squaring. Its exponent is m with its eight bits reversed. */
+/* The exponent of zetas[m] is m with its bits reversed, and so the sum of those of m's bits. */
 $NOINLINE int32_t $twiddle(unsigned m)
 {
-    int32_t power = $MONT_ONE;
-    for (m += 256; m != 1; m /= 2) {
-        power = $multiply(power, power);
+    int32_t product = $MONT_ONE;
+    for (const int32_t *power = $twiddles; m; m /= 2, power++)
         if (m % 2)
-            power = $multiply(power, ${twiddles([128])[0]});
-    }
-    return power;
+            product = $multiply(product, *power);
+    return product;
 }
 //% else
 /* The exponent of zetas[m] is m with its bits reversed, and so the sum of those of m's halves. */

@@ -24,21 +24,20 @@ $INLINE int32_t $nearest_multiple(int32_t w, int32_t gamma2)
 //% endif
 
 //= high_part
-/* FIPS 204, Algorithm 37. */
-$SHARED uint32_t $high_part(int32_t w, int32_t gamma2)
+/* A multiple below 2 m, modulo the number m of high parts (FIPS 204, Algorithm 36). */
+$INLINE uint32_t $high_part(int32_t multiple, int32_t m)
 {
-//% if forms.kernels == "runtime"
-    const int32_t nearest = $nearest_multiple(w, gamma2);
-    return (uint32_t)$if_negative(nearest * gamma2 - $Q / 2, nearest);
-//% else
-    return $high(w, (uint32_t)gamma2);
+//% if forms.kernels != "runtime"
+    if ((m & (m - 1)) == 0)
+        return (uint32_t)(multiple & (m - 1));
 //% endif
+    return (uint32_t)(multiple - m + $if_negative(multiple - m, m));
 }
 
 //= absorb_low_byte
 $INLINE void $absorb_low_byte($shake *state, uint32_t word)
 {
-//% if forms.get("keccak") in ("round", "loops")
+//% if "sponge" in forms
     $absorb_byte(state, (unsigned)word);
 //% else
     const uint8_t byte = (uint8_t)word;
@@ -48,19 +47,19 @@ $INLINE void $absorb_low_byte($shake *state, uint32_t word)
 
 //= absorb_highs
 /* Absorbs w1Encode of the high parts of w. Where there are hints, w is public, and UseHint (FIPS
-   204, Algorithm 40) is to move it by gamma2 away from the nearest multiple. */
-$SHARED void $absorb_highs($shake *state, const uint8_t *w, const uint8_t *hint, size_t hints,
-                           unsigned bits, int32_t gamma2, unsigned w1_bits)
+   204, Algorithm 40) takes the next multiple on w's side. */
+$SHARED void $absorb_highs($shake *state, const uint8_t *w, const uint8_t *hint, const uint8_t *end,
+                           unsigned bits, int32_t gamma2, int32_t m, unsigned w1_bits)
 {
     uint32_t pending = 0;
     for (unsigned i = 0, held = 0; i < 256; i++) {
-        int32_t entry = $entry(w, i, bits);
-        if (hints && *hint == i) {
-            const int up = entry > $nearest_multiple(entry, gamma2) * 2 * gamma2;
-            entry = $residue(entry + (up ? gamma2 : -gamma2));
-            hint++, hints--;
+        const int32_t entry = $entry(w, i, bits);
+        int32_t multiple = $nearest_multiple(entry, gamma2);
+        if (hint != end && *hint == i) {
+            multiple += entry > multiple * 2 * gamma2 ? 1 : m - 1;
+            hint++;
         }
-        pending |= $high_part(entry, gamma2) << held;
+        pending |= $high_part(multiple, m) << held;
         for (held += w1_bits; held >= 8; held -= 8, pending >>= 8)
             $absorb_low_byte(state, pending);
     }
@@ -68,26 +67,28 @@ $SHARED void $absorb_highs($shake *state, const uint8_t *w, const uint8_t *hint,
 
 //= kernel absorb_high
 {
-    $absorb_highs(state, w, NULL, 0, ${w.bits}, ${p.gamma2}, ${p.w1_bits});
+    $absorb_highs(state, w, NULL, NULL, ${w.bits}, ${p.gamma2}, $HIGH_PARTS(${p.gamma2}), ${p.w1_bits});
 }
 
 //= kernel absorb_hinted
 {
-    const size_t first = row ? h[${p.omega - 1} + row] : 0;
-    $absorb_highs(state, w, h + first, h[${p.omega} + row] - first, ${w.bits}, ${p.gamma2}, ${p.w1_bits});
+    $absorb_highs(state, w, h + (row ? h[${p.omega - 1} + row] : 0), h + h[${p.omega} + row], ${w.bits},
+                  ${p.gamma2}, $HIGH_PARTS(${p.gamma2}), ${p.w1_bits});
 }
 
 //= set_highs
 $SHARED void $set_highs(const uint8_t *w, uint8_t *result, unsigned bits, int32_t gamma2,
-                        unsigned w1_bits)
+                        int32_t m, unsigned w1_bits)
 {
-    for (unsigned i = 0; i < 256; i++)
-        $set_any_field(result, i, w1_bits, $high_part($entry(w, i, bits), gamma2));
+    for (unsigned i = 0; i < 256; i++) {
+        const int32_t multiple = $nearest_multiple($entry(w, i, bits), gamma2);
+        $set_any_field(result, i, w1_bits, $high_part(multiple, m));
+    }
 }
 
 //= kernel pack_high
 {
-    $set_highs(w, result, ${w.bits}, ${p.gamma2}, ${p.w1_bits});
+    $set_highs(w, result, ${w.bits}, ${p.gamma2}, $HIGH_PARTS(${p.gamma2}), ${p.w1_bits});
 }
 
 //= set_lows

@@ -30,11 +30,11 @@ $SHARED void $add_entries(void *total, unsigned bits, unsigned first, unsigned c
 {
     for (unsigned i = 0; i != count; i++) {
         int32_t product = $next_entry(stream);
-        product = $multiply(product, $entry(v, i, v_bits));
 //% if forms.kernels == "loops"
+        product = $mont_mul(product, $entry(v, i, v_bits));
         $set_entry(total, first + i, bits, $fit(product + $entry(total, first + i, bits), bits));
 //% else
-        $add_residue(total, first + i, bits, product);
+        $add_residue(total, first + i, bits, $multiply(product, $entry(v, i, v_bits)));
 //% endif
     }
 }
