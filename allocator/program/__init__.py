@@ -35,6 +35,7 @@ from allocator.program.recorder import Ref, assign, borrow, format_of, view
 from allocator.program.run import Run, run
 from allocator.program.source import ScheduleError
 from allocator.program.storage import Array, Bytes, Format, Opaque, Record, Words
+from allocator.program.streams import caller_reader, caller_writer, read, write
 from allocator.program.symbol import Symbol
 from allocator.program.tree import Program
 
@@ -67,6 +68,8 @@ __all__ = [
     "borrow",
     "caller_input",
     "caller_output",
+    "caller_reader",
+    "caller_writer",
     "declare",
     "expected_calls",
     "format_of",
@@ -76,10 +79,12 @@ __all__ = [
     "named",
     "otherwise",
     "place_in_batch",
+    "read",
     "record",
     "require",
     "retry",
     "run",
     "view",
     "when",
+    "write",
 ]

@@ -77,6 +77,9 @@ Role = Access | Index | Constant | Scratch | Returns | InPlace
 class Kernel:
     """Calling a kernel inside a schedule records the call. `compute` is what a run executes."""
 
+    stream_operand: str | None = None
+    """The operand that lies in a stream. Only `read` and `write` have one."""
+
     def __init__(
         self,
         name: str,
@@ -179,6 +182,8 @@ class Kernel:
                 raise ScheduleError(f"{self.name} needs a variable as {name}")
             region = call.arguments[name] = value._region
             storage = region.format
+            if region.variable.place is not Place.ARENA and name != self.stream_operand:
+                _refuse_stream(self, region.variable)
             if region.offset.terms:
                 region.offset.bounds()
             if _accepts(role, storage):
@@ -218,6 +223,8 @@ class Kernel:
             variable = written.variable
             if variable.place is Place.INPUT or variable.place is Place.FLASH:
                 raise ScheduleError(f"{self.name} writes to {variable.name}, which is read-only")
+            if name != self.stream_operand:
+                _refuse_stream(self, variable)
             for other in self.touched:
                 region = call.arguments[other]
                 if (
@@ -240,6 +247,14 @@ def kernel(
     return lambda compute: Kernel(
         compute.__name__, text, compute, operands, check=check, public=public
     )
+
+
+def _refuse_stream(kernel: Kernel, variable: Variable) -> None:
+    if variable.place.is_stream:
+        raise ScheduleError(
+            f"{kernel.name} cannot reach {variable.name}, which is a stream; "
+            "move its parts with read() or write()"
+        )
 
 
 def _accepts(role: Access, storage: Format) -> bool:

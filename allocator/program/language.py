@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 from allocator.program.index import Affine, Below, Counter
 from allocator.program.recorder import ACTIVE, Outcome, Recorder, Ref, recorder, region_of, whole
 from allocator.program.source import ScheduleError, caller
-from allocator.program.storage import Format
+from allocator.program.storage import Format, Words
 from allocator.program.tree import (
     Call,
     Declare,
@@ -22,6 +22,7 @@ from allocator.program.tree import (
 
 _COUNTERS = "ijnmabcdefgh"
 _PLACE = "place"
+ATTEMPTS = "attempts"
 
 
 class Names:
@@ -68,9 +69,15 @@ def declare(storage: Format) -> Ref:
     return Ref(whole(variable))
 
 
-def caller_input(storage: Format, *, secret: bool = False, flash: bool = False) -> Ref:
-    """A read-only buffer outside the arena; with `flash`, material that was computed earlier."""
-    return _external(Variable("input", storage, Place.FLASH if flash else Place.INPUT, secret))
+def caller_input(
+    storage: Format, *, secret: bool = False, flash: bool = False, stored: bool = False
+) -> Ref:
+    """A read-only buffer outside the arena; with `flash`, material that was computed earlier.
+
+    A `stored` input is an ordinary one that is expected to lie in flash, and so takes no RAM.
+    """
+    place = Place.FLASH if flash else Place.INPUT
+    return _external(Variable("input", storage, place, secret, stored=stored))
 
 
 def caller_output(storage: Format) -> Ref:
@@ -87,11 +94,23 @@ def loop(start: int, stop: int | None = None, *, name: str = "") -> AbstractCont
     return _loop(start, stop, name, retry=False) if stop - start > 1 else nullcontext(Affine(start))
 
 
-def retry(limit: int, *, name: str = "attempt") -> AbstractContextManager[Affine]:
-    """Repeat the body until it passes all its checks. After `limit` attempts the program fails."""
+def retry(
+    limit: int, *, name: str = "attempt", pause: bool = False
+) -> AbstractContextManager[Affine]:
+    """Repeat the body until it passes all its checks. After `limit` attempts the program fails.
+
+    With `pause`, the program takes one more input, `attempts`: the number of the first attempt to
+    make, and how many to make before it pauses. Batches count from that first one. Nothing else
+    outlasts a pause, so an attempt's result must not depend on the attempts before it.
+    """
     if limit < 1 or any(loop.retry for loop in _open_loops()):
         raise ScheduleError("a retry loop needs at least one attempt, and cannot lie in another")
-    return _loop(0, limit, name, retry=True)
+    share = None
+    if pause:
+        if any(each.name == ATTEMPTS for each in recorder().externals):
+            raise ScheduleError(f"a program can pause in one loop, whose input is named {ATTEMPTS}")
+        share = region_of(named(ATTEMPTS, caller_input(Words("uint32", 2), stored=True))).variable
+    return _loop(0, limit, name, retry=True, share=share)
 
 
 def place_in_batch(size: int) -> Affine:
@@ -148,6 +167,10 @@ def require(verdict: Ref, reason: str, chance: float = 1.0) -> None:
         raise ScheduleError("require() needs a reason, and a chance above 0 and at most 1")
     if not all(isinstance(node, Loop) for node in active.open):
         raise ScheduleError("a check cannot lie inside when(); split the loop in two")
+    if active.writing in active.open:
+        raise ScheduleError(
+            "this check could reject an attempt that has written to a stream; check, then write"
+        )
     call.reason, call.chance = reason, chance
 
 
@@ -187,11 +210,11 @@ def _open_loops() -> list[Loop]:
 
 
 @contextmanager
-def _loop(start: int, stop: int, name: str, *, retry: bool) -> Iterator[Affine]:
+def _loop(start: int, stop: int, name: str, *, retry: bool, share: Variable | None = None) -> Iterator[Affine]:
     taken = {_PLACE, *(loop.counter.name for loop in _open_loops())}
     if not name or name in taken:
         name = next(free for free in _COUNTERS if free not in taken)
-    node = Loop(Counter(name, start, stop), retry)
+    node = Loop(Counter(name, start, stop), retry, share=share)
     active = recorder()
     active.block.append(node)
     active.open.append(node)

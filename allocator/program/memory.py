@@ -43,7 +43,7 @@ class Memory:
                     self.arena,
                     offsets[variable.id] if variable.format.size else 0,
                 )
-            else:
+            elif not variable.place.is_stream:
                 self._home[variable] = self._external(variable), 0
 
     def _external(self, variable: Variable) -> _Block:

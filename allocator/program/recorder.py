@@ -17,6 +17,8 @@ class Recorder:
         self.body: list[Node] = []
         self.open: list[Loop | When | Otherwise] = []
         self.externals: list[Variable] = []
+        self.writing: Loop | None = None
+        """The retry loop, if any, in which a stream has been written."""
 
     @property
     def block(self) -> list[Node]:

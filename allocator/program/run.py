@@ -13,7 +13,8 @@ from allocator.program.index import Affine, Counter
 from allocator.program.liveness import Liveness
 from allocator.program.memory import ArenaError, Memory
 from allocator.program.source import ScheduleError
-from allocator.program.storage import Format
+from allocator.program.storage import Bytes, Format
+from allocator.program.streams import IO_ERROR, Streams, Transfer
 from allocator.program.tree import (
     Call,
     Declare,
@@ -30,6 +31,7 @@ if TYPE_CHECKING:
     from allocator.plan import Plan
 
 TOO_MANY_ATTEMPTS = "too many attempts"
+PAUSED = "a pause"
 
 
 class Access(NamedTuple):
@@ -69,7 +71,7 @@ class Run:
     Afterwards `outputs` has the caller's buffers (zeroed on failure), `failure` the reason for
     failing or None, `rejections` the reason for each retry, `counts` the calls of each kernel,
     `path` the steps executed, and `accesses` each read and write. `observe` is shown each call, and
-    the values that its kernel is about to get.
+    the values that its kernel is about to get. `streams` has what was read and written by callback.
     """
 
     def __init__(
@@ -88,7 +90,9 @@ class Run:
         self.path: list[int] = []
         self.accesses: list[Access] = []
         self._program, self._problem, self._offsets = program, problem, placement.offsets
-        self._memory = Memory(program, placement.offsets, placement.arena_bytes, inputs)
+        self.streams = Streams(program, inputs)
+        in_memory = self.streams.other_inputs
+        self._memory = Memory(program, placement.offsets, placement.arena_bytes, in_memory)
         lines = Liveness(program).lines
         self._step = {line.node: number for number, line in enumerate(lines)}
         by_id = {variable.id: variable for variable in program.variables}
@@ -135,12 +139,16 @@ class Run:
     def _execute(self) -> Iterator[int]:
         self.failure = yield from self._block(self._program.body)
         for variable in self._program.variables:
-            if variable.place is not Place.OUTPUT:
+            if variable.place is Place.WRITER:
+                data = self.streams.written[variable.id]
+                full = len(data) == variable.format.size
+            elif variable.place is Place.OUTPUT:
+                data, full = self._memory.contents(variable), self._memory.written(variable).all()
+            else:
                 continue
-            if not self.failure and not self._memory.written(variable).all():
+            if not self.failure and not full:
                 raise ArenaError(f"output {variable.id} is not written in full")
-            data = self._memory.contents(variable)
-            self.outputs[variable.id] = bytes(len(data)) if self.failure else data
+            self.outputs[variable.id] = bytes(variable.format.size) if self.failure else data
 
     def _block(self, body: list[Node]) -> Generator[int, None, str | None]:
         """Yield after each call. Return the reason of the check that failed, if one did."""
@@ -150,7 +158,7 @@ class Run:
                 failure = yield from self._loop(node)
             elif isinstance(node, Call):
                 step = self._enter(node)
-                failure = None if self._call(node, step) else node.reason
+                failure = None if self._call(node, step) else node.reason or IO_ERROR
                 yield step
             elif isinstance(node, Declare):
                 self._enter(node)
@@ -158,31 +166,40 @@ class Run:
             else:
                 self._enter(node)
                 if node.condition.holds(self._counters):
-                    yield from self._block(node.body)
+                    failure = yield from self._block(node.body)
                 elif node.otherwise:
                     self._enter(node.otherwise)
-                    yield from self._block(node.otherwise.body)
+                    failure = yield from self._block(node.otherwise.body)
             if failure:
                 return failure
         return None
 
     def _loop(self, node: Loop) -> Generator[int, None, str | None]:
-        for value in range(node.counter.start, node.counter.stop):
+        first, stop = node.counter.start, node.counter.stop
+        if node.share:
+            first, count = map(int, self._memory.read(node.share, node.share.format, 0))
+            stop = min(stop, first + count)
+        failure: str | None = PAUSED if stop < node.counter.stop else TOO_MANY_ATTEMPTS
+        exhausted = failure
+        for value in range(first, stop):
             self._counters[node.counter] = value
             if node.retry:
                 self._attempt = value
             if node.place:
-                self._counters[node.place] = value % node.place.stop
+                self._counters[node.place] = (value - first) % node.place.stop
             self._enter(node)
+            sent = self.streams.bytes_written
             failure = yield from self._block(node.body)
-            if node.retry and failure:
+            if node.retry and failure and failure != IO_ERROR:
+                if self.streams.bytes_written > sent:
+                    raise ArenaError(f"an attempt wrote to a stream, and then failed on {failure}")
                 self.rejections.append(failure)
-                failure = TOO_MANY_ATTEMPTS
+                failure = exhausted
             elif node.retry or failure:
                 break
-        del self._counters[node.counter]
+        self._counters.pop(node.counter, None)
         if node.place:
-            del self._counters[node.place]
+            self._counters.pop(node.place, None)
         if node.retry:
             self._attempt = None
         return failure
@@ -211,6 +228,8 @@ class Run:
     def _apply(self, call: Call, step: int, element: int) -> bool:
         kernel, memory = call.kernel, self._memory
         places = {name: self._locate(call, name, element) for name in kernel.touched}
+        if isinstance(kernel, Transfer):
+            return self._transfer(call, step, places)
         _refuse_overlap(call, places)
         values = {}
         for name in kernel.passed:
@@ -239,6 +258,25 @@ class Run:
             memory.scramble(places[name][0])
         self._confirm(call, places)
         return passed
+
+    def _transfer(
+        self, call: Call, step: int, places: dict[str, tuple[Variable, Format, int]]
+    ) -> bool:
+        """Bytes move as they are, whatever their format would make of them."""
+        stream, storage, position = places["stream"]
+        reading, raw = stream.place is Place.READER, Bytes(storage.size)
+        variable, _, offset = places["result" if reading else "data"]
+        self._note(variable, raw, offset, 2 * step + reading, write=reading)
+        self.counts[call.kernel.name] += 1
+        if reading:
+            if (data := self.streams.read(stream.id, position, raw.size)) is None:
+                return False
+            self._memory.write(variable, raw, offset, data)
+        else:
+            data = self._memory.read(variable, raw, offset)
+        if self._observe:
+            self._observe(call, {call.kernel.inputs[0]: storage.decode(data)})
+        return reading or self.streams.write(stream.id, position, data)
 
     def _confirm(self, call: Call, places: dict[str, tuple[Variable, Format, int]]) -> None:
         """A device reads and writes piecemeal, so inputs must outlast the writing of outputs."""

@@ -19,6 +19,16 @@ class Place(Enum):
     INPUT = "caller's input"
     OUTPUT = "caller's output"
     FLASH = "flash"
+    READER = "caller's reader"
+    WRITER = "caller's writer"
+
+    @property
+    def is_stream(self) -> bool:
+        return self is Place.READER or self is Place.WRITER
+
+    @property
+    def is_output(self) -> bool:
+        return self is Place.OUTPUT or self is Place.WRITER
 
 
 @dataclass(eq=False, slots=True)
@@ -32,6 +42,8 @@ class Variable:
     named: bool = False
     id: str = ""
     """Its name, made unique in the program."""
+    stored: bool = False
+    """Whether it is an input that the caller is expected to keep in flash, and not in RAM."""
 
 
 @dataclass(eq=False, slots=True)
@@ -81,6 +93,8 @@ class Loop:
     body: list["Node"] = field(default_factory=list)
     place: Counter | None = None
     """In a retry loop, an attempt's place in its batch: its number modulo `place.stop`."""
+    share: Variable | None = None
+    """In a retry loop that can pause, the input that says which attempts one call makes."""
 
 
 @dataclass(eq=False, slots=True)
