@@ -35,7 +35,7 @@ from allocator.program.recorder import Ref, assign, borrow, format_of, view
 from allocator.program.run import Run, run
 from allocator.program.source import ScheduleError
 from allocator.program.storage import Array, Bytes, Format, Opaque, Record, Words
-from allocator.program.streams import caller_reader, caller_writer, read, write
+from allocator.program.streams import caller_reader, caller_writer, is_stream, read, write
 from allocator.program.symbol import Symbol
 from allocator.program.tree import Program
 
@@ -73,6 +73,7 @@ __all__ = [
     "declare",
     "expected_calls",
     "format_of",
+    "is_stream",
     "kernel",
     "lifetimes",
     "loop",

@@ -109,7 +109,7 @@ def retry(
     if pause:
         if any(each.name == ATTEMPTS for each in recorder().externals):
             raise ScheduleError(f"a program can pause in one loop, whose input is named {ATTEMPTS}")
-        share = region_of(named(ATTEMPTS, caller_input(Words("uint32", 2), stored=True))).variable
+        share = region_of(named(ATTEMPTS, caller_input(Words("uint32", 2)))).variable
     return _loop(0, limit, name, retry=True, share=share)
 
 

@@ -31,6 +31,11 @@ def caller_writer(storage: Format) -> Ref:
     return _declare(Variable("output", storage, Place.WRITER))
 
 
+def is_stream(ref: Ref) -> bool:
+    """Whether this is a reader or a writer, or a part of one."""
+    return region_of(ref).variable.place.is_stream
+
+
 def _declare(variable: Variable) -> Ref:
     recorder().externals.append(variable)
     return Ref(whole(variable))
@@ -109,6 +114,8 @@ class Streams:
         self._sizes = {each.id: each.format.size for each in streams}
         self._ends = {each.id: inputs.get(each.id) for each in streams}
         self.bytes_read = 0
+        self.error: OSError | None = None
+        """What a callback raised, if one failed."""
         self.written = {each.id: b"" for each in streams if each.place is Place.WRITER}
         """What each writer has taken, even in a run that then failed."""
         self.other_inputs = {id: each for id, each in inputs.items() if id not in self._ends}
@@ -129,7 +136,8 @@ class Streams:
             raise ArenaError(f"{id} is read beyond its {self._sizes[id]} bytes")
         try:
             data = bytes(self._ends[id](offset, size))  # type: ignore[misc]
-        except OSError:
+        except OSError as error:
+            self.error = error
             return None
         if len(data) != size:
             raise InputError(f"the reader of {id} gave {len(data)} bytes when asked for {size}")
@@ -146,7 +154,8 @@ class Streams:
         try:
             if end := self._ends[id]:
                 end(data)
-        except OSError:
+        except OSError as error:
+            self.error = error
             return False
         self.written[id] += data
         return True

@@ -276,3 +276,25 @@ def test_buffers_return_to_the_same_addresses(faulty):
             assert buffer.read() == bytes([0xA5, value])
             addresses.add(buffer.address)
     assert [address % 8 for address in addresses] == [3]
+
+
+@pytest.mark.parametrize(
+    ("name", "native"), [("cortex-m0plus", True), ("cortex-m4", False), ("rv32imc", True)]
+)
+def test_a_callback_is_answered_in_python_and_costs_nothing(name, native):
+    source = "int twice(int (*f)(int), int x) { return f(f(x)) + 1; }"
+    machine, seen = Machine(from_c(source, name), strict=True, native=native), []
+
+    def times(factor):
+        def callback(x, *_):
+            seen.append((machine.instructions_so_far, machine.depth_bytes))
+            return factor * x
+
+        return callback
+
+    for factor in (2, 3):
+        with machine.scope():
+            run = machine.call("twice", machine.callback(times(factor)), 5)
+        assert run.result == 5 * factor**2 + 1
+    assert 0 < seen[0][0] < seen[1][0] < run.instructions == run.profile["twice"].instructions
+    assert {depth for _, depth in seen} == {run.stack_bytes}

@@ -96,6 +96,10 @@ class PythonHooks:
         self._events = array("I")
         self._end = self._owner = self._last = self._branched = 0
 
+    @property
+    def instructions(self) -> int:
+        return self._tally.instructions
+
     def finish(self) -> Tally:
         self._take_branch()
         while self._frames:

@@ -16,7 +16,7 @@ from dilithium_lab.engine.emulator import architecture, armv81
 from dilithium_lab.engine.emulator import native as native_hooks
 from dilithium_lab.engine.emulator.hooks import PythonHooks, Request, Stop, Tally
 from dilithium_lab.engine.emulator.image import Image
-from dilithium_lab.engine.emulator.memory import RETURN_ADDRESS, STACK_TOP, Buffer, Memory
+from dilithium_lab.engine.emulator.memory import CALLBACKS, RETURN_ADDRESS, STACK_TOP, Buffer, Memory
 from dilithium_lab.engine.emulator.program import Program
 from dilithium_lab.engine.emulator.records import Call, Cost, Fault, Run
 from dilithium_lab.engine.toolchain import Build
@@ -30,6 +30,8 @@ _ACCESSES = {
     const.UC_MEM_FETCH_PROT: "jump to",
 }
 _FILLER = 0x5EED_0000
+
+Substitute = Callable[[int, int, int, int], int]
 
 
 class Machine:
@@ -81,6 +83,8 @@ class Machine:
         )
         if self.core.low_overhead_loops:
             self._patches = armv81.install(self._uc, self.image, library)
+        self._callbacks: list[Substitute] = []
+        self._callback_slots = self._top = 0
         self._bad_access = ""
         self._uc.hook_add(const.UC_HOOK_MEM_INVALID, self._on_bad_access)
 
@@ -118,12 +122,13 @@ class Machine:
 
     @contextlib.contextmanager
     def scope(self) -> Iterator[None]:
-        """Drop, at the end of a `with` block, the buffers that were placed in it."""
-        earlier = len(self._memory.buffers)
+        """Drop, at the end of a `with` block, the buffers and callbacks that were made in it."""
+        earlier, callbacks = len(self._memory.buffers), len(self._callbacks)
         try:
             yield
         finally:
             self._memory.release(earlier)
+            del self._callbacks[callbacks:]
 
     def read(self, address: int, size: int) -> bytes:
         """Read any mapped memory."""
@@ -133,19 +138,42 @@ class Machine:
         """Write any mapped memory but code."""
         self._uc.mem_write(address, data)
 
-    def replace(self, function: str, substitute: Callable[[int, int, int, int], int]) -> None:
+    def replace(self, function: str, substitute: Substitute) -> None:
         """Answer calls of `function` in Python, from its first four arguments.
 
         Each costs one instruction. Do this before the first call that reaches `function`.
         """
+        address = self.image.address(function)
+        self._program.stubs.add(address)
+        self._answer_at(address, substitute)
 
+    def callback(self, function: Substitute) -> int:
+        """A C function pointer that is answered in Python, in no time and with no stack."""
+        number = len(self._callbacks)
+        if number == len(CALLBACKS):
+            raise ValueError(f"all {number} callbacks are in use; make them inside scope()")
+        self._callbacks.append(function)
+        if number == self._callback_slots:
+            self._callback_slots += 1
+            self._answer_at(CALLBACKS[number], lambda *words: self._callbacks[number](*words))
+        return CALLBACKS[number] | self._architecture.code_bit
+
+    @property
+    def instructions_so_far(self) -> int:
+        """For a callback or a substitute: how long the call has run."""
+        return self._hooks.instructions
+
+    @property
+    def depth_bytes(self) -> int:
+        """For a callback or a substitute: the stack that is in use above it."""
+        return self._top - self._get(self._architecture.sp)
+
+    def _answer_at(self, address: int, substitute: Substitute) -> None:
         def answer(uc: Uc, *_: object) -> None:
             arguments = self._architecture.arguments
             result = substitute(*map(self._get, arguments[:4]))
             uc.reg_write(self.registers[arguments[0]], result % 2**32)
 
-        address = self.image.address(function)
-        self._program.stubs.add(address)
         self._uc.mem_write(address, self._program.stub)
         self._uc.hook_add(const.UC_HOOK_CODE, answer, None, address, address)
 
@@ -168,7 +196,7 @@ class Machine:
             raise ValueError("tracing needs Machine(..., strict=True)")
         entry = self.image.address(function)
         given = self._pass([0 if each is None else operator.index(each) for each in arguments])
-        top = given[self._architecture.sp]
+        top = self._top = given[self._architecture.sp]
         self._hooks.start(Request(top, limit, self._matching(watch), self._memory.buffers, trace))
         try:
             tally = self._execute(entry)

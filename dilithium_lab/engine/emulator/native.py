@@ -77,6 +77,10 @@ class NativeHooks:
         state.instructions = state.cycles = state.call_count = state.event_count = 0
         state.stop = state.position = state.end = state.depth = state.last = state.branched = 0
 
+    @property
+    def instructions(self) -> int:
+        return int(self._state.instructions)
+
     def finish(self) -> Tally:
         refusal, self._refusal = self._refusal, None
         if refusal:

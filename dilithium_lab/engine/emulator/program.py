@@ -9,6 +9,7 @@ from dilithium_lab.engine.emulator.architecture import architecture
 from dilithium_lab.engine.emulator.cycles import block_cycles, taken_branch_cycles
 from dilithium_lab.engine.emulator.image import Image
 from dilithium_lab.engine.emulator.instruction import Instruction, stack_dip
+from dilithium_lab.engine.emulator.memory import CALLBACKS
 from dilithium_lab.engine.emulator.records import Fault
 from dilithium_lab.engine.targets import Target
 
@@ -72,6 +73,8 @@ class Program:
 
     def block(self, address: int, size: int) -> Block:
         """Size a block. Unlike a hook on each instruction, this counts those that an IT skips."""
+        if address in CALLBACKS:
+            return Block(0, 0, 0, False, 0, address, True)
         code = self._code(address, size)
         block = list(self.architecture.instructions(code))
         if not block:
@@ -114,4 +117,5 @@ class Program:
                     yield section.address + offset, dip
 
     def _code(self, address: int, size: int) -> bytes:
-        return self.stub if address in self.stubs else self.image.code(address, size)
+        stubbed = address in self.stubs or address in CALLBACKS
+        return self.stub if stubbed else self.image.code(address, size)
