@@ -10,7 +10,7 @@ from dilithium_lab.reading.octets import Source, as_text, content_bytes, load
 from dilithium_lab.spec import arguments, packing
 from dilithium_lab.spec.hashing import shake256
 from dilithium_lab.spec.parameters import FIPS204, SETS, Parameters, parameters
-from dilithium_lab.spec.scheme import Scheme, public_half
+from dilithium_lab.spec.scheme import Scheme, audit_secret_key
 
 _NAMES = {"seed": "seed", "sk": "secret key", "pk": "public key"}
 _FORMS = (("seed",), ("sk",), ("pk",), ("sk", "pk"), ("seed", "pk"), ("seed", "sk"))
@@ -111,7 +111,7 @@ def _complete(p: Parameters, given: dict[str, bytes], subject: Subject) -> Key:
     if seed is not None:
         pk, sk = Scheme(p).keygen(seed)
     elif sk is not None:
-        pk, flaw = _from_secret(p, arguments.check_sk(p, sk))
+        pk, flaw = audit_secret_key(p, arguments.check_sk(p, sk))
     else:
         pk = given["pk"]
     for kind, derived in (("sk", sk), ("pk", pk)):
@@ -124,14 +124,3 @@ def _complete(p: Parameters, given: dict[str, bytes], subject: Subject) -> Key:
     if flaw:
         subject.warn(f"it is inconsistent: {flaw}, so its signatures may not verify")
     return Key(seed, sk, pk, p, flaw)
-
-
-def _from_secret(p: Parameters, sk: bytes) -> tuple[bytes, str | None]:
-    """The public key, and what fails of the checks of RFC 9881, section 8.2."""
-    rho, _, tr, s1, s2, t0 = packing.sk_decode(p, sk)
-    pk, low = public_half(p, rho, s1, s2)
-    checks = {
-        "t0 does not follow from s1 and s2": (low == t0).all(),
-        "tr is not the hash of its public key": shake256(pk, p.tr_bytes) == tr,
-    }
-    return pk, ", and ".join(flaw for flaw, holds in checks.items() if not holds) or None

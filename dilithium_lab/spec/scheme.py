@@ -77,6 +77,13 @@ class Scheme:
         self._show(t=t, t1=t1, t0=t0, pk=pk, tr=tr, sk=sk)
         return pk, sk
 
+    def public_key(self, sk: bytes) -> bytes:
+        """The public key of a secret key. One whose parts do not belong together is refused."""
+        pk, flaw = audit_secret_key(self.parameters, arguments.check_sk(self.parameters, sk))
+        if flaw:
+            raise InputError(f"the secret key is damaged: {flaw}; generate it again from its seed")
+        return pk
+
     def sign(
         self,
         sk: bytes,
@@ -226,6 +233,17 @@ def public_half(
     a_hat = sampling.expand_a(p, rho) if a_hat is None else a_hat
     t1, t0 = power2round(inverse_ntt(matrix_vector_ntt(a_hat, ntt(s1))) + s2, p.d)
     return packing.pk_encode(p, rho, t1), t0
+
+
+def audit_secret_key(p: Parameters, sk: bytes) -> tuple[bytes, str | None]:
+    """The public key, and what fails of the checks of RFC 9881, section 8.2."""
+    rho, _, tr, s1, s2, t0 = packing.sk_decode(p, sk)
+    pk, low = public_half(p, rho, s1, s2)
+    checks = {
+        "t0 does not follow from s1 and s2": (low == t0).all(),
+        "tr is not the hash of its public key": shake256(pk, p.tr_bytes) == tr,
+    }
+    return pk, ", and ".join(flaw for flaw, holds in checks.items() if not holds) or None
 
 
 def scheme(

@@ -132,3 +132,13 @@ def test_a_prehash_weaker_than_the_set_warns(name, strong):
         for prehash in PREHASHES:
             frame_message(SETS[name], b"", b"", prehash)
     assert len(PREHASHES) - len(caught) == strong
+
+
+@pytest.mark.parametrize("name", ["ML-DSA-44", "Dilithium2-r2"])
+def test_a_secret_key_gives_its_public_key_unless_it_is_damaged(name):
+    s = scheme(name)
+    pk, sk = s.keygen(bytes(s.parameters.seed_bytes))
+    assert s.public_key(sk) == pk
+    for position, words in ((64, "tr is not the hash"), (len(sk) - 1, "t0 does not follow")):
+        with pytest.raises(InputError, match=words):
+            s.public_key(sk[:position] + bytes([sk[position] ^ 1]) + sk[position + 1 :])
