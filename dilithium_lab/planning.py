@@ -35,6 +35,7 @@ def plan(
     cflags: Flags = None,
     secret_scratch: bool = False,
     key_format: str | None = None,
+    stream: bool = False,
     costs: Mapping[str, float] | None = None,
     schedule: Schedule | None = None,
     scheme: AnyScheme = None,
@@ -47,7 +48,7 @@ def plan(
     y in the signature buffer. The other arguments are as in `explore`.
     """
     return jobs.plan(
-        *(chosen_scheme(scheme), parameter_set, operation, strategy),
+        *(_variant(scheme, stream, options), parameter_set, operation, strategy),
         *(_with_key_format(options, key_format), Toolchain(target, cc, cflags)),
         ram=ram,
         flash=flash,
@@ -69,6 +70,7 @@ def explore(
     secret_scratch: bool = False,
     flash: int | str | None = None,
     key_format: str | None = None,
+    stream: bool = False,
     costs: Mapping[str, float] | None = None,
     schedule: Schedule | None = None,
     scheme: AnyScheme = None,
@@ -80,10 +82,11 @@ def explore(
     `options` fixes some choices, each to a value or to a list of values. `costs` replaces measured
     instructions: `{"keccak_f": 100}` asks what a Keccak coprocessor would change. With `cc` or
     `cflags`, kernels are measured on that toolchain. `schedule` stands in for ours, and `scheme`
-    (a `Scheme`, or its folder) for ML-DSA. `label` names the front in a plot.
+    (a `Scheme`, or its folder) for ML-DSA. `label` names the front in a plot. With `stream`, keys
+    and signatures go through callbacks.
     """
     return jobs.explore(
-        *(chosen_scheme(scheme), parameter_set, operation),
+        *(_variant(scheme, stream, options), parameter_set, operation),
         *(_with_key_format(options, key_format), Toolchain(target, cc, cflags)),
         secret_scratch=secret_scratch,
         flash=flash,
@@ -106,6 +109,7 @@ def export(
     cc: str | None = None,
     cflags: Flags = None,
     key_format: str | None = None,
+    stream: bool = False,
     scheme: AnyScheme = None,
     **choices: Any,
 ) -> Export:
@@ -115,7 +119,7 @@ def export(
     map operations to their budgets, and a `schedule` serves the operation that it was written for.
     """
     return jobs.export(
-        *(chosen_scheme(scheme), sets, out, strategy),
+        *(_variant(scheme, stream, options), sets, out, strategy),
         *(_with_key_format(options, key_format), Toolchain(target, cc, cflags)),
         only=only,
         prefix=prefix,
@@ -125,6 +129,17 @@ def export(
 
 def chosen_scheme(scheme: AnyScheme) -> Scheme:
     return ML_DSA if scheme is None else load_scheme(scheme)
+
+
+def _variant(scheme: AnyScheme, stream: bool, options: Mapping[str, object] | None) -> Scheme:
+    """A streamed plan's options say `stream=on`, so that they give that plan again."""
+    chosen = chosen_scheme(scheme)
+    if stream not in (True, False, None):
+        raise InputError(f"stream must be True or False, not {stream!r}")
+    if stream and not chosen.streamed:
+        raise InputError(f"{chosen.name} has no streamed form; leave out --stream")
+    named = isinstance(options, Mapping) and "stream" in options
+    return chosen.streamed if chosen.streamed and (stream or named) else chosen
 
 
 def _with_key_format(

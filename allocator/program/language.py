@@ -210,7 +210,9 @@ def _open_loops() -> list[Loop]:
 
 
 @contextmanager
-def _loop(start: int, stop: int, name: str, *, retry: bool, share: Variable | None = None) -> Iterator[Affine]:
+def _loop(
+    start: int, stop: int, name: str, *, retry: bool, share: Variable | None = None
+) -> Iterator[Affine]:
     taken = {_PLACE, *(loop.counter.name for loop in _open_loops())}
     if not name or name in taken:
         name = next(free for free in _COUNTERS if free not in taken)

@@ -76,6 +76,9 @@ _SEARCH = [
         help="What signing takes: standard (the default), expanded (kept in flash) or seed.",
     ),
     click.option(
+        "--stream", is_flag=True, help="Pass public keys and signatures through callbacks."
+    ),
+    click.option(
         "--cost",
         "costs",
         multiple=True,

@@ -33,6 +33,10 @@ from dilithium_lab.engine.targets import CORES
     help="The optimisation level for an export, as in -Os.  [default: 2]",
 )
 @click.option("--lto", is_flag=True, help="Build an export with link-time optimisation.")
+@click.option("--stream", is_flag=True, help="Refuse an export that was made without --stream.")
+@click.option(
+    "--watchdog", is_flag=True, help="Build with the watchdog's hook, and find the longest stretch."
+)
 @click.option("--strict", is_flag=True, help="Check each access's alignment and bounds (slower).")
 @click.option(
     "--limit",

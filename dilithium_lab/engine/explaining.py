@@ -9,6 +9,7 @@ from allocator.errors import InputError
 from allocator.problem import Problem, Profile
 from allocator.program import Program, expected_calls, lifetimes
 from allocator.program.liveness import Liveness
+from allocator.program.streams import kernel_calls
 from allocator.program.tree import Call, Node
 from allocator.table import Table
 from dilithium_lab.engine.c.emitter import statements
@@ -57,8 +58,8 @@ def profile(unit: Unit, model: CostModel) -> Profile:
 
 def _code(unit: Unit, model: CostModel) -> dict[Node, str]:
     """Each step's statement, and after a call the function that it calls."""
-    program = unit.program
-    if not all(call.kernel.twin for call in program.calls):
+    program, calls = unit.program, kernel_calls(unit.program.calls)
+    if not all(call.kernel.twin for call in calls):
         return {}
     try:
         unit.task.scheme.check_export(unit.p)
@@ -67,7 +68,7 @@ def _code(unit: Unit, model: CostModel) -> dict[Node, str]:
     linker = Linker(model.dialect, program.calls)
     statuses = unit.task.operation.statuses
     code = statements(program, unit.layout.problem, unit.name, linker, statuses)
-    for call in program.calls:
+    for call in calls:
         instance = linker.instance(call)
         code[call] += f"\n\n{linker.text(instance.piece, instance).strip()}"
     return code

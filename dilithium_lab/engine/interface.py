@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from allocator.program import Bytes
-from allocator.program.tree import Place, Variable
+from allocator.program.tree import Variable
 from dilithium_lab.engine.c.emitter import member
+from dilithium_lab.engine.c.streams import POINTERS
 
 Passed = bytes | int | None
 """An argument of a C function: a buffer with these contents, a number, or a null pointer."""
@@ -14,6 +15,7 @@ Extent = tuple[str, int | str]
 """A stretch of memory: the member of the call that points to it, and its size or the member that
 has that. A null pointer stands for no bytes."""
 _LONGEST_ARRAY = 64
+_TWO_POINTERS = 8
 
 
 class Parameter(NamedTuple):
@@ -49,7 +51,7 @@ class Argument:
     @classmethod
     def of(cls, variable: Variable) -> "Argument":
         """The usual way: one pointer."""
-        storage, output = variable.format, variable.place is Place.OUTPUT
+        storage, output = variable.format, variable.place.is_output
         kind = f"{'const ' * (not output)}{'uint8_t' if storage.alignment == 1 else 'void'} *"
         short = isinstance(storage, Bytes) and storage.size <= _LONGEST_ARRAY
 
@@ -57,6 +59,13 @@ class Argument:
             value = inputs[variable.id]
             return [bytes(value) if isinstance(value, bytes | bytearray) else storage.encode(value)]
 
+        if variable.place.is_stream:
+            # What the call must not overwrite is the reader or the writer itself.
+            end = Parameter(
+                member(variable), POINTERS[variable.place], example=f"&{member(variable)}"
+            )
+            given = None if output else lambda inputs: [inputs[variable.id]]
+            return cls(variable.id, [end], given, extents=[(end.name, _TWO_POINTERS)])
         parameter = Parameter(member(variable), kind, storage.size * short)
         return cls(variable.id, [parameter], None if output else passed)
 
@@ -68,6 +77,15 @@ class Entry:
     suffix: str
     purpose: str
     arguments: Sequence[Argument]
+    replaces: str = ""
+    """The end of the operation's name that the suffix takes the place of, if any."""
+
+    def function(self, stem: str) -> str:
+        """Its name, given that of its operation, such as `lab_sign`."""
+        return stem.removesuffix(self.replaces) + self.suffix
+
+    def stem(self, function: str) -> str:
+        return function.removesuffix(self.suffix) + self.replaces
 
     @property
     def parameters(self) -> list[Parameter]:

@@ -102,7 +102,7 @@ def export(
 ) -> Export:
     checked_prefix(prefix)
     named = {scheme.operation(name).name for name in ([only] if isinstance(only, str) else only)}
-    wanted = [name for name in scheme.operation_names if name in named or not named]
+    wanted = [x.name for x in scheme.operations if x.name in named or not (named or x.optional)]
     budgets = _budgets(scheme, ram, wanted)
     work = [
         (p, name, given)

@@ -11,8 +11,9 @@ from typing import Any, NamedTuple
 import allocator
 from allocator.placement import place
 from allocator.problem import Profile
-from allocator.program import Run
+from allocator.program import Run, expected_calls
 from allocator.program.run import Snapshot
+from allocator.program.streams import streams_of, traffic
 from allocator.program.tree import Place
 from allocator.table import Table, escape_html
 from dilithium_lab.engine import explaining, targets
@@ -142,7 +143,12 @@ class OperationPlan(allocator.Plan):
 
     def _notes(self) -> Iterator[str]:
         buffers = ", ".join(f"{id} {size:,} B" for id, size in self.about["caller_bytes"].items())
-        yield f"Caller's:    {buffers}; not counted"
+        yield f"Caller's:    {buffers}; not counted in RAM"
+        if stored := [each.id for each in self.program.variables if each.stored]:
+            yield f"In flash:    {', '.join(stored)}; not counted in whole RAM either"
+        if streams := [each.id for each in streams_of(self.program)]:
+            read, written = traffic(expected_calls(self.program))
+            yield f"Streams:     {', '.join(streams)}; {read:,} B read and {written:,} B written"
         if self.flash_key_bytes:
             yield f"Key:         {self.flash_key_bytes:,} B precomputed, counted as flash"
         try:
@@ -151,15 +157,19 @@ class OperationPlan(allocator.Plan):
             yield f"No estimate: {reason}"
         else:
             yield (
-                f"Modelled:    {e.ram_bytes:,} B of RAM with the stack, {e.flash_bytes:,} B of "
-                f"flash and {e.instructions:,} instructions on {self._model.target.name}"
+                f"Modelled:    {e.ram_bytes:,} B of RAM with the stack ({e.whole_ram_bytes:,} B of "
+                f"whole RAM), {e.flash_bytes:,} B of flash and {e.instructions:,} instructions on "
+                f"{self._model.target.name}"
             )
         if options := " ".join(f"{key}={value}" for key, value in self.options.items()):
             yield f"Options:     {options}"
 
     def run(self, *args: Any, **kwargs: Any) -> Any:
         """The operation's arguments and result, computed inside the arena."""
-        return self.task.operation.result(self.execute(*args, **kwargs))
+        run = self.execute(*args, **kwargs)
+        if run.streams.error:
+            raise run.streams.error
+        return self.task.operation.result(run)
 
     def execute(self, *args: Any, **kwargs: Any) -> Run:
         """As `run`, but return the record of the run."""

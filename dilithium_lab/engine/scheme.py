@@ -38,7 +38,11 @@ def buffers(program: Program) -> list[Variable]:
 
 def caller_bytes(program: Program) -> int:
     """What the caller's buffers add to RAM, to give whole RAM."""
-    return sum(v.format.size for v in program.variables if v.place in (Place.INPUT, Place.OUTPUT))
+    return sum(each.format.size for each in program.variables if takes_callers_ram(each))
+
+
+def takes_callers_ram(variable: Variable) -> bool:
+    return variable.place in (Place.INPUT, Place.OUTPUT) and not variable.stored
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,6 +68,8 @@ class Operation:
     statuses: Mapping[str, str] = field(default_factory=dict)
     precomputation: "Operation | None" = None
     """The operation that turns the usual input into one that the schedule takes from flash."""
+    optional: bool = False
+    """Whether an export has it only when it is asked for by name."""
 
     def __post_init__(self) -> None:
         for name in (self.name, *self.statuses.values()):
@@ -77,7 +83,7 @@ class Operation:
 
     def inputs(self, plan: "OperationPlan", /, *args: Any, **kwargs: Any) -> Inputs:
         """The schedule's inputs, from the arguments of `plan.run`: by position, or by name."""
-        names = [each.id for each in buffers(plan.program) if each.place is not Place.OUTPUT]
+        names = [each.id for each in buffers(plan.program) if not each.place.is_output]
         if len(args) > len(names) or kwargs.keys() & names[: len(args)]:
             raise InputError(f"{plan.program.name} takes the inputs {', '.join(names)}")
         return dict(zip(names, args, strict=False)) | kwargs
@@ -139,6 +145,8 @@ class Scheme:
     """Where the `$names` in its entry points and in `definitions` are defined."""
     costs: Path | None = None
     """A folder of costs from `dilithium-lab calibrate`, with which a budget needs no compiler."""
+    streamed: "Scheme | None" = None
+    """What `--stream` chooses: a scheme of another name, whose operations use streams."""
 
     def __post_init__(self) -> None:
         if not self.operations or not all(isinstance(x, Operation) for x in self.operations):
@@ -152,6 +160,10 @@ class Scheme:
     @property
     def operation_names(self) -> list[str]:
         return [operation.name for operation in self.operations]
+
+    @property
+    def variants(self) -> list["Scheme"]:
+        return [self, *filter(None, [self.streamed])]
 
     def operation(self, name: str) -> Operation:
         names = self.operation_names

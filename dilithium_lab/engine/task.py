@@ -143,7 +143,7 @@ class Task:
 
         def declared(task: Task) -> set[tuple[str, bool]]:
             program = task.record(task.resolve())
-            return {(each.id, each.place is Place.OUTPUT) for each in buffers(program)}
+            return {(each.id, each.place.is_output) for each in buffers(program)}
 
         return declared(self) == declared(replace(self, schedule=None))
 

@@ -36,6 +36,8 @@ def measure(
     cc: str | None = None,
     cflags: Flags = None,
     scheme: AnyScheme = None,
+    stream: bool = False,
+    watchdog: bool = False,
     strict: bool = False,
     limit: int = DEFAULT_LIMIT,
     progress: bool = False,
@@ -47,7 +49,8 @@ def measure(
     `set` and `only` narrow the work to one parameter set and to some operations. An export is built
     by `cc` with `cflags` and then `flags`, such as `["-Os"]`. `scheme` is the `Scheme`, or its
     folder, that it was exported from, if that is not ML-DSA. `strict` and `limit` are as in
-    `Machine`.
+    `Machine`. An export says itself whether it is streamed, and `stream` insists that it is. With
+    `watchdog`, it is built with that hook, to find the longest stretch between two calls of it.
 
     A result that differs from the spec's raises `NegativeAnswer`; a crash raises `Fault`. A
     budget in export.json that this build breaks is listed in the result's `broken_budgets`.
@@ -61,14 +64,17 @@ def measure(
     with tqdm(desc="building", unit="run", leave=False, disable=None if progress else True) as bar:
         if source.is_dir():
             manifest = exports.read_manifest(source)
-            exports.check_scheme(manifest, chosen)
+            if exports.check_scheme(manifest, chosen) is chosen and stream:
+                raise InputError("this export has no streams; export it again with --stream")
             toolchain = Toolchain(target or manifest.target, cc, cflags)
             toolchain = Toolchain(toolchain.target, cc, [*toolchain.cflags, *flags])
-            build = exports.build_export(source, manifest, toolchain)
+            build = exports.build_export(source, manifest, toolchain, watchdog=watchdog)
             subjects = exports.exported_sets(Machine(build, strict=strict), manifest, chosen, limit)
             compiler, quoted = build.compiler, build.flags
         elif scheme is not None:
             raise InputError("--from goes with an export's folder; an ELF file must be of ML-DSA")
+        elif stream or watchdog:
+            raise InputError("--stream and --watchdog go with an export's folder; name one")
         else:
             refused = [*filter(None, [cc]), *Toolchain(cflags=cflags).cflags, *flags]
             machine = Machine(read_elf(source, refused), target, strict=strict)

@@ -23,6 +23,8 @@ class Inputs:
     def expand(self, sk: bytes) -> dict[str, Any]:
         return {"sk": arguments.check_sk(self.p, sk)}
 
+    public_key = expand
+
     def sign(
         self,
         sk: bytes,
@@ -35,7 +37,7 @@ class Inputs:
         mu: bytes | None = None,
     ) -> dict[str, Any]:
         return {
-            "message": self._message(message, context, prehash, mu),
+            "message": self.message(message, context, prehash, mu),
             "rnd": arguments.choose_rnd(self.p, deterministic, rnd),
             "sk": self.signing_key(self.p, sk),
         }
@@ -50,15 +52,18 @@ class Inputs:
         prehash: str | None = None,
         mu: bytes | None = None,
     ) -> dict[str, Any]:
-        signature = arguments.as_bytes("signature", signature)
         return {
-            "message": self._message(message, context, prehash, mu),
+            "message": self.message(message, context, prehash, mu),
             "pk": arguments.check_pk(self.p, pk),
-            # A schedule takes one length. Any other is invalid, as these bytes are.
-            "sig": signature if len(signature) == self.p.sig_bytes else b"\xff" * self.p.sig_bytes,
+            "sig": self.signature(signature),
         }
 
-    def _message(
+    def signature(self, given: bytes | None) -> bytes:
+        """A schedule takes one length. Any other is invalid, as the bytes in its place are."""
+        given = arguments.as_bytes("signature", given)
+        return given if len(given) == self.p.sig_bytes else b"\xff" * self.p.sig_bytes
+
+    def message(
         self, message: bytes | None, context: bytes | None, prehash: str | None, mu: bytes | None
     ) -> Message:
         if mu is None:

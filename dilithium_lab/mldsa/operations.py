@@ -14,11 +14,11 @@ from dilithium_lab.engine.scheme import Inputs, Operation, buffers
 from dilithium_lab.mldsa import calling, samples
 from dilithium_lab.mldsa.messages import typical_messages
 from dilithium_lab.multipliers import multiplier
-from dilithium_lab.schedules.keygen import keygen
+from dilithium_lab.schedules.keygen import keygen, public_key
 from dilithium_lab.schedules.keys import BAD_KEY, expand
 from dilithium_lab.schedules.sign import sign
 from dilithium_lab.schedules.verify import verify
-from dilithium_lab.spec import arguments
+from dilithium_lab.spec import Scheme, arguments
 from dilithium_lab.spec.parameters import N, Parameters
 from dilithium_lab.tradeoffs.rejection import pass_rates
 
@@ -30,7 +30,7 @@ _MESSAGE_EXTENTS = [
 ]
 
 
-class _Operation(Operation):
+class MlDsaOperation(Operation):
     def inputs(self, plan: OperationPlan, /, *args: Any, **kwargs: Any) -> Inputs:
         """Those of the spec. Signing and verification also take `mu=` in place of a message."""
         reader = calling.Inputs(plan.parameters, lambda _, sk: _signing_key(plan, sk))
@@ -66,7 +66,7 @@ class _Operation(Operation):
                 yield from (base | each | {"rows": rows} for each in products)
 
 
-class _Sign(_Operation):
+class Sign(MlDsaOperation):
     def check(self, p: Parameters) -> None:
         rates = pass_rates(p)
         remedies = {"z": "gamma1", "r0": "gamma2", "ct0": "gamma2", "hints": "omega or gamma2"}
@@ -102,7 +102,7 @@ class _Sign(_Operation):
         return _with_message(self.purpose, p, usual["sig"], rnd, sk)
 
 
-class _Verify(_Operation):
+class Verify(MlDsaOperation):
     def workload(self, p: Parameters, messages: Sequence[bytes] | None) -> Sequence[Inputs]:
         return list(samples.for_verify(p, (messages or typical_messages(p))[0]))
 
@@ -168,22 +168,31 @@ def _signing_key(plan: OperationPlan, sk: bytes) -> bytes:
     return sk if plan.expansion else arguments.check_sk(p, sk)
 
 
-_EXPAND = _Operation(
+_EXPAND = MlDsaOperation(
     "expand",
     expand,
     samples.for_expand,
     purpose="Precomputes, once for each secret key, the EXPANDED_KEY_BYTES that signing reads.",
     statuses={BAD_KEY: "BAD_KEY"},
 )
+PUBLIC_KEY = MlDsaOperation(
+    "public_key",
+    public_key,
+    samples.for_expand,
+    lambda p, sk: {"pk": Scheme(p).public_key(sk)},
+    purpose="Writes the public key of a secret key, whose t0 and tr must belong to it.",
+    statuses={BAD_KEY: "BAD_KEY"},
+    optional=True,
+)
 OPERATIONS = (
-    _Operation(
+    MlDsaOperation(
         "keygen",
         keygen,
         samples.for_keygen,
         samples.keygen_oracle,
         purpose="Makes a key pair. `seed` is fresh random bytes, and as secret as the key.",
     ),
-    _Sign(
+    Sign(
         "sign",
         sign,
         samples.for_sign,
@@ -192,11 +201,12 @@ OPERATIONS = (
         statuses={BAD_KEY: "BAD_KEY"},
         precomputation=_EXPAND,
     ),
-    _Verify(
+    Verify(
         "verify",
         verify,
         samples.for_verify,
         samples.verify_oracle,
         purpose="LAB_OK if the signature is valid. `pk` has PUBLIC_KEY_BYTES.",
     ),
+    PUBLIC_KEY,
 )

@@ -10,12 +10,14 @@ from dilithium_lab.engine.export.units import Unit
 from dilithium_lab.engine.options import Options
 from dilithium_lab.engine.scheme import Landmark, Scheme
 from dilithium_lab.kernels.libraries import HASHING
+from dilithium_lab.mldsa import streamed
 from dilithium_lab.mldsa.forms import FORMS, LADDER
 from dilithium_lab.mldsa.operations import OPERATIONS
 from dilithium_lab.mldsa.peers import peers
 from dilithium_lab.mldsa.strategies import STRATEGIES
 from dilithium_lab.schedules import labels
 from dilithium_lab.schedules.options import OPTIONS
+from dilithium_lab.schedules.streamed_options import STREAMED_OPTIONS
 from dilithium_lab.spec.parameters import SETS, Parameters, custom_parameters
 
 _HERE = Path(__file__).parent
@@ -26,6 +28,14 @@ _KEY_NOTES = {
     "expanded": "Signing takes as `sk` what `expand` made of the secret key. That is secret, is "
     "4-byte aligned, may lie in flash, and serves only an export with the same options.",
     "seed": "Signing takes as `sk` the seed that key generation was given.",
+}
+_STREAM_NOTES = {
+    "verify": [
+        "What the two readers give need not be trusted, and may change between reads. The key is "
+        "read once, and must hash to `tr`. Parts of the signature may be read several times, and "
+        "must be the same each time. `tr` and `mu` must be trusted: if you hash an image from the "
+        "same storage, run only the very bytes that you hashed."
+    ],
 }
 
 
@@ -74,6 +84,23 @@ class _MlDsa(Scheme):
         return (_HERE / "mu.c").read_text("utf-8") * _takes_mu(units)
 
 
+class _Streamed(_MlDsa):
+    def parameter_set(self, name: Any) -> Any:
+        p = ML_DSA.parameter_set(name)
+        if not p.version.frames_message:
+            raise InputError(f"{p.name} cannot be streamed; choose a set of FIPS 204")
+        return p
+
+    def notes(self, units: Sequence[Unit]) -> list[str]:
+        return [*dict.fromkeys(x for unit in units for x in _STREAM_NOTES.get(unit.operation, ()))]
+
+    def declarations(self, units: Sequence[Unit]) -> str:
+        return (_HERE / "mu.h").read_text("utf-8") + (_HERE / "tr.h").read_text("utf-8")
+
+    def definitions(self, units: Sequence[Unit]) -> str:
+        return (_HERE / "mu.c").read_text("utf-8") + (_HERE / "tr.c").read_text("utf-8")
+
+
 def _takes_mu(units: Sequence[Unit]) -> bool:
     return any(entry.suffix == "_mu" for unit in units for entry in unit.entries)
 
@@ -101,21 +128,32 @@ def _signing_notes(signers: Sequence[Unit]) -> list[str]:
     return notes + [_KEY_NOTES[each] for each in formats if each in _KEY_NOTES]
 
 
+_COMMON: dict[str, Any] = {
+    "forms": LADDER,
+    "labels": labels.LABELS,
+    "statuses": {
+        "OK": "success, or a valid signature",
+        "INVALID": "the signature is not valid",
+        "BAD_ARGUMENT": "a context too long, a misaligned arena, or an overlap",
+        "BAD_KEY": "the secret key is damaged, as when s1 or s2 is out of range",
+        "TOO_MANY_ATTEMPTS": "signing gave up; with an honest key, it never does",
+    },
+    "library": HASHING,
+    "costs": _HERE / "costs",
+}
 ML_DSA = _MlDsa(
     "ML-DSA",
     tuple(SETS.values()),
     OPERATIONS,
     (*OPTIONS, *FORMS),
     strategies=STRATEGIES,
-    forms=LADDER,
-    labels=labels.LABELS,
-    statuses={
-        "OK": "success, or a valid signature",
-        "INVALID": "the signature is not valid",
-        "BAD_ARGUMENT": "a context too long, a misaligned arena, or an overlap",
-        "BAD_KEY": "s1 or s2 of the secret key is out of range",
-        "TOO_MANY_ATTEMPTS": "signing gave up; with an honest key, it never does",
-    },
-    library=HASHING,
-    costs=_HERE / "costs",
+    streamed=_Streamed(
+        "ML-DSA, streamed",
+        tuple(p for p in SETS.values() if p.version.frames_message),
+        streamed.OPERATIONS,
+        (*STREAMED_OPTIONS, *FORMS),
+        strategies=streamed.STRATEGIES,
+        **_COMMON,
+    ),
+    **_COMMON,
 )

@@ -8,7 +8,6 @@ from dilithium_lab.reading.containers import Part, der_parts, text_parts
 from dilithium_lab.reading.doubts import Subject
 from dilithium_lab.reading.octets import Source, as_text, content_bytes, load
 from dilithium_lab.spec import arguments, packing
-from dilithium_lab.spec.hashing import shake256
 from dilithium_lab.spec.parameters import FIPS204, SETS, Parameters, parameters
 from dilithium_lab.spec.scheme import Scheme, audit_secret_key
 

@@ -26,6 +26,7 @@ from dilithium_lab.kernels.sampling import sample_secret
 from dilithium_lab.schedules.challenge import Factor
 from dilithium_lab.schedules.matrix import Matrix, Vector, sample_entries
 from dilithium_lab.schedules.options import Options
+from dilithium_lab.schedules.streamed_options import is_streamed
 from dilithium_lab.spec.parameters import Parameters
 
 BAD_KEY = "key"
@@ -35,7 +36,8 @@ BAD_KEY = "key"
 class SigningKey:
     key: Ref
     """The standard's K."""
-    tr: Ref
+    tr: Ref | None
+    """A streamed signer is given μ, and so does not work tr out of a seed."""
     matrix: Matrix
     s1: Factor
     s2: Factor
@@ -51,7 +53,7 @@ def open_key(v: Names, p: Parameters, options: Options) -> SigningKey:
 def expand(v: Names, p: Parameters, options: Options) -> None:
     """The schedule that makes an expanded key, once, to be kept in flash."""
     v.expanded = caller_output(_expanded_format(p, options))
-    sk = _checked_key(v, p)
+    sk = checked_key(v, p)
     v.expanded.K = copy(sk.K)
     v.expanded.tr = copy(sk.tr)
     sample_entries(p, v.expanded.A_hat, p.k * p.l, sk.rho)
@@ -68,9 +70,9 @@ def _factors(p: Parameters, options: Options) -> tuple[Factor, Factor, Factor]:
     )
 
 
-def _checked_key(v: Names, p: Parameters) -> Ref:
+def checked_key(v: Names, p: Parameters, *, stored: bool = False) -> Ref:
     """Products modulo a small prime would be silently wrong for an s outside ±eta."""
-    v.sk = caller_input(formats.secret_key(p))
+    v.sk = caller_input(formats.secret_key(p), stored=stored)
     for vector, count in ((v.sk.s1, p.l), (v.sk.s2, p.k)):
         with loop(count) as i:
             require(packed_norm_below(vector[i], p.eta + 1), BAD_KEY)
@@ -78,7 +80,7 @@ def _checked_key(v: Names, p: Parameters) -> Ref:
 
 
 def _standard(v: Names, p: Parameters, options: Options) -> SigningKey:
-    sk = _checked_key(v, p)
+    sk = checked_key(v, p, stored=is_streamed(options))
     s1, s2, t0 = _factors(p, options)
     return SigningKey(
         sk.K,
@@ -135,13 +137,16 @@ def _seed(v: Names, p: Parameters, options: Options) -> SigningKey:
         power2round(t1, t0, t[0], s2_i, p.d)
         return t1, t0
 
-    state = named("pk_hash", start_hash(rho))
-    with loop(p.k) as i:
-        absorb(state, view(t_of(i)[0], Bytes(formats.packed_t1(p).size)))
+    def tr() -> Ref:
+        state = named("pk_hash", start_hash(rho))
+        with loop(p.k) as i:
+            absorb(state, view(t_of(i)[0], Bytes(formats.packed_t1(p).size)))
+        return named("tr", finish_hash(state, p.tr_bytes))
+
     s1, s2, t0 = _factors(p, options)
     return SigningKey(
         key,
-        named("tr", finish_hash(state, p.tr_bytes)),
+        None if is_streamed(options) else tr(),
         matrix,
         s1.read_from(s1_of, options.s1_cache),
         s2.read_from(s2_of, options.s2_cache),

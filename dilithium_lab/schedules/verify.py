@@ -20,7 +20,7 @@ from dilithium_lab.kernels.hashing import (
 from dilithium_lab.kernels.rounding import absorb_hinted, hints_are_well_formed
 from dilithium_lab.kernels.sampling import challenge_is_well_formed
 from dilithium_lab.schedules.challenge import Challenge, Factor
-from dilithium_lab.schedules.matrix import Matrix, Vector, groups
+from dilithium_lab.schedules.matrix import Element, Matrix, Vector, groups
 from dilithium_lab.schedules.options import Options
 from dilithium_lab.spec.parameters import Parameters
 
@@ -40,7 +40,7 @@ def verify(v: Names, p: Parameters, options: Options) -> None:
 
     a = Matrix.from_seed(p, options, pk.rho)
     z = Vector("z", sig.z.__getitem__, cached=options.vector_cache, bits=options.cache_bits)
-    ct1 = _challenge_times_t1(p, options, sig.c_tilde, pk.t1)
+    ct1 = challenge_times_t1(p, options, sig.c_tilde, pk.t1.__getitem__)
     for first, count in groups(0, p.k, options.rows):
         w_hat = a.times(z, first, count, "w")
         for w, row in ct1.subtract_from(w_hat, a, first, count):
@@ -52,7 +52,9 @@ def verify(v: Names, p: Parameters, options: Options) -> None:
 class _AfterInverse:
     """c·t1·2^d, taken from each row of A·z once that has left the NTT domain."""
 
-    def __init__(self, p: Parameters, t1: Ref, factor: Factor, c: Callable[[], Challenge]) -> None:
+    def __init__(
+        self, p: Parameters, t1: Element, factor: Factor, c: Callable[[], Challenge]
+    ) -> None:
         self._p, self._t1, self._factor, self._c = p, t1, factor, c
 
     def subtract_from(
@@ -75,15 +77,16 @@ class _BeforeInverse(_AfterInverse):
         c = self._c()
         with loop(count) as i:
             c_hat = c.transformed(self._factor.kernels)
-            t1 = named("t1", unpack_scaled(self._t1[first + i], self._p.d))
+            t1 = named("t1", unpack_scaled(self._t1(first + i), self._p.d))
             multiply_add(w_hat[i], c_hat, named("t1_hat", ntt(t1)))
         w = a.inverse(w_hat, "w")
         with loop(count) as i:
             yield w[i], first + i
 
 
-def _challenge_times_t1(p: Parameters, options: Options, c_tilde: Ref, t1: Ref) -> _AfterInverse:
-    factor = Factor("t1", p, options, options.ct, formats.packed_t1(p)).read_from(t1.__getitem__)
+def challenge_times_t1(p: Parameters, options: Options, c_tilde: Ref, t1: Element) -> _AfterInverse:
+    """Each row of t1 is fetched once, and in order."""
+    factor = Factor("t1", p, options, options.ct, formats.packed_t1(p)).read_from(t1)
 
     def sample() -> Challenge:
         c = Challenge(p, options, c_tilde)

@@ -4,11 +4,23 @@ from collections.abc import Iterator, Mapping
 
 from allocator.formats.header import c_names
 from allocator.problem import Problem
-from allocator.program import Affine, Program, Record
+from allocator.program import Affine, Program, Record, read
 from allocator.program.index import Counter
 from allocator.program.lifetimes import call_text
 from allocator.program.source import ScheduleError
-from allocator.program.tree import Call, Loop, Node, Place, Region, Variable, When, walk
+from allocator.program.streams import Transfer
+from allocator.program.tree import (
+    Call,
+    Loop,
+    Node,
+    Place,
+    Region,
+    Variable,
+    When,
+    reads_secret,
+    walk,
+)
+from dilithium_lab.engine.c import streams
 from dilithium_lab.engine.c.formats import Struct, is_held
 from dilithium_lab.engine.c.library import ENTRY, Piece
 from dilithium_lab.engine.c.linker import Linker
@@ -105,9 +117,10 @@ class _Emitter:
         }
         self.fields: dict[str, int] = {}
         self.retries = 0
+        self.secrets = any(map(reads_secret, program.calls))
 
     def lines(self) -> Iterator[str]:
-        body = list(self._nested(self.program.body, ""))
+        body = list(self._fed(self.program.body))
         # Small forms keep what they can in registers, where the others spare the frame.
         small = bool(self.linker.dialect.forms)
         arena = "arena" if small else "call->arena"
@@ -135,6 +148,12 @@ class _Emitter:
         yield from body
         yield f"{INDENT}return LAB_OK;\n}}\n\n#undef V\n#undef B"
 
+    def _fed(self, body: list[Node]) -> Iterator[str]:
+        """The watchdog is fed before each step outside the loops, and at each turn of a loop."""
+        for node in body:
+            yield from [INDENT + streams.FEED] * isinstance(node, Call)
+            yield from self._nested([node], "")
+
     def _nested(self, body: list[Node], reject: str) -> Iterator[str]:
         return (INDENT + line for node in body for line in self._node(node, reject))
 
@@ -154,6 +173,7 @@ class _Emitter:
     def _loop(self, node: Loop, reject: str) -> Iterator[str]:
         name = member(node.counter.name)
         yield f"for ({name} = {node.counter.start}; {name} < {node.counter.stop}; {name}++) {{"
+        yield INDENT + streams.FEED
         yield from self._nested(node.body, reject)
         yield "}"
 
@@ -161,14 +181,21 @@ class _Emitter:
         self.retries += 1
         name, limit = member(node.counter.name), node.counter.stop
         reject = "reject" if self.retries == 1 else f"reject_{self.retries}"
-        start, step = f"{name} = 0", f"{name}++"
+        share = f"((const $u32 *)(const void *)call->{member(node.share)})" if node.share else ""
+        start, step = f"{name} = {f'(uint16_t){share}[0]' if share else 0}", f"{name}++"
         if node.place:  # Counted, since % would call a library on a core that cannot divide.
             place, last = member(node.place.name), node.place.stop - 1
             start += f", {place} = 0"
             step += f", {place} = (uint16_t)({place} == {last} ? 0 : {place} + 1)"
         yield f"for ({start};; {step}) {{"
-        yield f"{INDENT}if ({name} == {MAX_ATTEMPTS if limit == self.attempts else limit})"
+        yield INDENT + streams.FEED
+        most = MAX_ATTEMPTS if limit == self.attempts else limit
+        over = f"{share}[0] >= {most} || " * bool(share)
+        yield f"{INDENT}if ({over}{name} == {most})"
         yield f"{INDENT * 2}return LAB_TOO_MANY_ATTEMPTS;"
+        if share:
+            yield f"{INDENT}if ({name} - {share}[0] == {share}[1])"
+            yield f"{INDENT * 2}return LAB_PAUSED;"
         yield from self._nested(node.body, reject)
         yield f"{INDENT}break;"
         if any(isinstance(each, Call) and each.reason for each in walk(node.body)):
@@ -177,6 +204,9 @@ class _Emitter:
 
     def _call(self, call: Call, reject: str) -> Iterator[str]:
         yield f"/* {comment(call_text(self.program, call))} */"
+        if isinstance(call.kernel, Transfer):
+            yield from self._transfer(call)
+            return
         chosen = self.linker.instance(call)
         function = f"{self.linker.function(chosen)}("
         typed = zip(parameters(call.kernel), chosen.types, strict=True)
@@ -190,6 +220,13 @@ class _Emitter:
             yield from (INDENT + line for line in wrapped(function, arguments, ");"))
         else:
             yield from wrapped(function, arguments, ");")
+
+    def _transfer(self, call: Call) -> Iterator[str]:
+        part, reading = call.arguments["stream"], call.kernel is read
+        offset = " + ".join(self._steps(part) if reading else ()) or "0"
+        memory = self._argument(call, "result" if reading else "data", "uint8_t")
+        end = f"call->{member(part.variable)}"
+        return streams.callback(call, end, offset, memory, secrets=self.secrets)
 
     def _argument(self, call: Call, name: str, kind: str) -> str:
         value = call.arguments[name]
@@ -275,4 +312,5 @@ def _member_type(variable: Variable) -> str:
     storage = variable.format
     if isinstance(storage, Struct) and is_held(storage):
         return f"${storage.typedef} "
-    return "uint8_t *" if variable.place is Place.OUTPUT else "const uint8_t *"
+    plain = "uint8_t *" if variable.place is Place.OUTPUT else "const uint8_t *"
+    return streams.POINTERS.get(variable.place, plain)

@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
+from allocator.program.streams import kernel_calls
 from allocator.program.tree import Call
 from dilithium_lab.engine.c.library import BASE, REFERENCE, Dialect, Library, Piece
 from dilithium_lab.engine.c.text import identifier
@@ -35,7 +36,7 @@ class Linker:
         self._functions: dict[tuple[str, str], str] = {}
         self.instances: list[Instance] = []
         by_kernel: dict[str, dict[str, Instance]] = defaultdict(dict)
-        for each in map(self.instance, calls):
+        for each in map(self.instance, kernel_calls(calls)):
             by_kernel[each.kernel.name].setdefault(each.digest, each)
         for kernel, found in sorted(by_kernel.items()):
             alike = sorted(found.values(), key=lambda each: (each.facts, each.public))

@@ -120,7 +120,8 @@ def parameters(kernel: Kernel) -> tuple[str, ...]:
 
 def is_ours(kernel: Kernel) -> bool:
     """Whether this project's own tests compare the kernel with its twin."""
-    return str(getattr(kernel.compute, "__module__", "")).startswith("dilithium_lab.")
+    module = str(getattr(kernel.compute, "__module__", ""))
+    return module.startswith(("dilithium_lab.", "allocator."))
 
 
 @cache

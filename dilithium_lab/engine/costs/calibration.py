@@ -26,7 +26,7 @@ def calibrate(
 
     Shipped costs are kept where their C and their compiler are unchanged, unless `afresh`.
     """
-    programs = covering_programs(scheme, progress=progress)
+    programs = [x for each in scheme.variants for x in covering_programs(each, progress=progress)]
     for toolchain in toolchains:
         costs = Costs(toolchain.version, toolchain.flags)
         old = Costs.read(scheme.costs / file_name(toolchain)) if scheme.costs else None

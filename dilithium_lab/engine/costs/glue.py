@@ -66,7 +66,7 @@ def measure_glue(units: Sequence[Unit], toolchain: Toolchain, dialect: Dialect) 
     units = [replace(unit, scope=f"lab_case{number}") for number, unit in enumerate(units)]
     measured = frames.Build(toolchain.version, toolchain.flags)
     files = sources.c_files(units, dialect, lambda _: _WIPED_BYTES, measured=measured, hollow=True)
-    keep = [unit.name + entry.suffix for unit in units for entry in unit.entries]
+    keep = [entry.function(unit.name) for unit in units for entry in unit.entries]
     machine = Machine(toolchain.build(files, flags=["-DLAB_STACK_MARGIN=0"], keep=keep))
     sizes = {symbol.name: symbol.size for symbol in machine.image.placed if symbol.size}
     family = machine.core.family

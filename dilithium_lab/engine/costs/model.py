@@ -9,6 +9,7 @@ from numbers import Real
 
 from allocator.errors import InputError
 from allocator.program import Program, expected_calls
+from allocator.program.streams import Transfer, traffic
 from allocator.program.tree import Call, Place
 from dilithium_lab.engine import targets
 from dilithium_lab.engine.c.library import Forms
@@ -23,6 +24,7 @@ from dilithium_lab.engine.task import Recorded, Task
 from dilithium_lab.engine.toolchain import Toolchain
 
 Priced = Mapping[Call, KernelCost]
+_CALLBACK = KernelCost("callback", 0, 0, 0, 0)  # Its time and its stack are the caller's own.
 
 
 @dataclass(frozen=True)
@@ -38,7 +40,10 @@ class Estimate:
     instructions_p99: int
     """At most 1 run in 100 needs more attempts than this many instructions pay for."""
     whole_ram_bytes: int
-    """RAM and the caller's buffers, but for a message of any length and a key made for flash."""
+    """RAM and the caller's buffers, but for a message of any length and a key kept in flash."""
+    read_bytes: int
+    """What goes through the caller's readers, and then through its writers."""
+    written_bytes: int
 
 
 class CostModel:
@@ -143,6 +148,7 @@ class CostModel:
         per_call = self.prices.glue(task).call_cycles
         cycles = math.fsum(n * (costs[call].cycles + per_call) for call, n in counts.items())
         stack = self.stack_bytes(recorded, costs)
+        read, written = traffic(counts)
         return Estimate(
             ram_bytes=arena_bytes + stack,
             arena_bytes=arena_bytes,
@@ -152,6 +158,8 @@ class CostModel:
             cycles=round(cycles + entry),
             instructions_p99=round(slow),
             whole_ram_bytes=arena_bytes + stack + caller_bytes(program),
+            read_bytes=read,
+            written_bytes=written,
         )
 
     def estimate_if_known(self, unit: Unit, *, progress: bool = False) -> Estimate | None:
@@ -186,6 +194,8 @@ class CostModel:
 
     def _of_call(self, call: Call) -> KernelCost:
         kernel = call.kernel
+        if isinstance(kernel, Transfer):
+            return _CALLBACK
         digest = instance(call, self.dialect).digest if kernel.twin else ""
         if kernel.twin and not self.by_hand:
             return self.prices.kernels[digest]

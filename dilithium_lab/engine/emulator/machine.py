@@ -16,7 +16,13 @@ from dilithium_lab.engine.emulator import architecture, armv81
 from dilithium_lab.engine.emulator import native as native_hooks
 from dilithium_lab.engine.emulator.hooks import PythonHooks, Request, Stop, Tally
 from dilithium_lab.engine.emulator.image import Image
-from dilithium_lab.engine.emulator.memory import CALLBACKS, RETURN_ADDRESS, STACK_TOP, Buffer, Memory
+from dilithium_lab.engine.emulator.memory import (
+    CALLBACKS,
+    RETURN_ADDRESS,
+    STACK_TOP,
+    Buffer,
+    Memory,
+)
 from dilithium_lab.engine.emulator.program import Program
 from dilithium_lab.engine.emulator.records import Call, Cost, Fault, Run
 from dilithium_lab.engine.toolchain import Build

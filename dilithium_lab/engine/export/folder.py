@@ -13,6 +13,7 @@ from typing import Any
 
 from allocator.errors import InputError
 from allocator.files import write_files
+from allocator.program.streams import kernel_calls
 from allocator.table import Table
 from dilithium_lab.engine import targets
 from dilithium_lab.engine.c.library import Forms
@@ -31,6 +32,13 @@ _TAKEN = re.compile(
     "|signal|std(arg|bool|def|int|io|lib)|strings?|time|wchar",
     re.IGNORECASE,
 )
+_COSTS = {
+    "stack": "stack_bytes",
+    "RAM": "ram_bytes",
+    "whole RAM": "whole_ram_bytes",
+    "flash": "flash_bytes",
+    "instructions": "instructions",
+}
 
 
 class Export:
@@ -93,7 +101,9 @@ class Export:
         built = sorted(name for name in files if name.endswith((".c", ".S")))
         assembly = any(name.endswith(".S") for name in built)
         compiler, flags = self._build_line()
-        library = f"lab_{re.sub('[^a-z0-9]', '', self.scheme.name.lower()) or 'scheme'}"
+        library = (
+            f"lab_{re.sub('[^a-z0-9]', '', self.scheme.name.partition(',')[0].lower()) or 'scheme'}"
+        )
         files["CMakeLists.txt"] = template(
             "CMakeLists.txt",
             library=library,
@@ -130,9 +140,9 @@ class Export:
         rows = []
         for unit in self.units:
             e = self._model.estimate_if_known(unit)
-            costs = (e.stack_bytes, e.ram_bytes, e.flash_bytes, e.instructions) if e else [None] * 4
+            costs = [getattr(e, field, None) for field in _COSTS.values()]
             rows.append((unit.p.name, unit.operation, unit.layout.arena_bytes, *costs))
-        columns = ("set", "operation", "arena", "stack", "RAM", "flash", "instructions")
+        columns = ("set", "operation", "arena", *_COSTS)
         return Table(columns, rows, f"Modelled for {self.target}; memory in bytes")
 
     def summary(self) -> dict[str, Any]:
@@ -153,7 +163,7 @@ class Export:
     def _describe(self, unit: Unit) -> dict[str, Any]:
         plan, estimate = self._plans[unit], self._model.estimate_if_known(unit)
         return {
-            "function": self.prefixed(unit.name),
+            "function": self.prefixed(unit.entries[0].function(unit.name)),
             "arena_bytes": plan.arena_bytes,
             "flash_key_bytes": plan.flash_key_bytes,
             "options": plan.options,
@@ -172,8 +182,8 @@ class Export:
             f"Memory is in bytes, and RAM is arena and stack. The arena is exact. The rest is "
             f"modelled from kernels measured with {model.compiler} {' '.join(model.flags)}; "
             "`dilithium-lab measure` on this folder measures it. Each flash figure is for that "
-            "operation alone, and together they share most of it. The caller's buffers are not "
-            "counted."
+            "operation alone, and together they share most of it. Whole RAM adds the caller's "
+            "buffers, but for the message and for a key that is meant to lie in flash."
         ) + " A blank could not be measured." * any(None in row for row in self.table().rows)
 
     def __str__(self) -> str:
@@ -209,7 +219,7 @@ def _one_form(plans: tuple[OperationPlan, ...]) -> Forms:
 def _refuse_unexportable(unit: Unit) -> None:
     task = unit.task
     task.scheme.check_export(unit.p)
-    for kernel in dict.fromkeys(call.kernel for call in unit.program.calls):
+    for kernel in dict.fromkeys(call.kernel for call in kernel_calls(unit.program.calls)):
         if not kernel.twin:
             raise NoTwin(
                 f"{task.name} cannot be exported, as the kernel {kernel.name} ({kernel.source}) "

@@ -3,6 +3,8 @@
 import textwrap
 from collections.abc import Iterator, Sequence
 
+from allocator.program.streams import streams_of
+from dilithium_lab.engine.c import streams
 from dilithium_lab.engine.c.text import INDENT, comment, wrapped
 from dilithium_lab.engine.export.units import Unit, by_scope, plain_name, statuses, template
 from dilithium_lab.engine.interface import Entry
@@ -12,6 +14,8 @@ from dilithium_lab.engine.task import precomputed
 def header(units: Sequence[Unit], title: str) -> str:
     scheme, scopes = units[0].task.scheme, by_scope(units)
     parts = ["\n".join(_declarations(scope, of_set)) for scope, of_set in scopes.items()]
+    if any(streams_of(unit.program) for unit in units):
+        parts.insert(0, streams.TYPES)
     if len(scopes) > 1:
         parts.append("\n".join(_selection(units)))
     largest = max(unit.layout.arena_bytes for unit in units)
@@ -34,14 +38,14 @@ def header(units: Sequence[Unit], title: str) -> str:
 
 def signature(unit: Unit, entry: Entry) -> str:
     declarations = [each.declaration() for each in entry.parameters]
-    return "\n".join(wrapped(f"int {unit.name}{entry.suffix}(", declarations, ")", width=98))
+    return "\n".join(wrapped(f"int {entry.function(unit.name)}(", declarations, ")", width=98))
 
 
 def example(units: Sequence[Unit]) -> Iterator[str]:
     """A call of each operation of the first set."""
     for unit in by_scope(units)[units[0].scope]:
         arguments = ", ".join(each.example or each.name for each in unit.entries[0].parameters)
-        yield f"if ({unit.name}({arguments}) != LAB_OK)"
+        yield f"if ({unit.entries[0].function(unit.name)}({arguments}) != LAB_OK)"
         yield f"{INDENT}fail();"
 
 
@@ -63,8 +67,8 @@ def selector(units: Sequence[Unit]) -> str:
         for size in _buffer_sizes(of_set):
             lines.append(f"        scheme->{size.lower()}_bytes = {scope.upper()}_{size}_BYTES;")
         for unit in of_set:
-            for suffix in (entry.suffix for entry in unit.entries):
-                lines.append(f"        scheme->{unit.operation}{suffix} = {unit.name}{suffix};")
+            for named in (entry.function for entry in unit.entries):
+                lines.append(f"        scheme->{named(unit.operation)} = {named(unit.name)};")
         lines.append("        return LAB_OK;")
     return "\n".join([*lines, "    }", "    return LAB_BAD_ARGUMENT;", "}"])
 
@@ -92,7 +96,7 @@ def _selection(units: Sequence[Unit]) -> Iterator[str]:
     yield f"typedef enum {{\n{sets}\n}} lab_parameter_set;\n\ntypedef struct {{"
     names = dict.fromkeys(name for of_set in scopes.values() for name in _buffer_sizes(of_set))
     yield from (f"{INDENT}size_t {name.lower()}_bytes;" for name in names)
-    functions = {unit.operation + e.suffix: e.parameters for unit in units for e in unit.entries}
+    functions = {e.function(u.operation): e.parameters for u in units for e in u.entries}
     for name, parameters in functions.items():
         declarations = [each.declaration(arrays=False) for each in parameters]
         yield from wrapped(f"{INDENT}int (*{name})(", declarations, ");", width=96)

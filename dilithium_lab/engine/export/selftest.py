@@ -11,12 +11,33 @@ from dilithium_lab.engine.scheme import buffers
 from dilithium_lab.engine.task import Case, precomputed
 
 _ALIGNED = "union {{ uint64_t alignment; uint8_t bytes[{}]; }}"
+_CALLBACKS = {
+    Place.READER: """\
+static int from_memory(void *self, size_t offset, uint8_t *to, size_t size)
+{
+    memcpy(to, *(const uint8_t **)self + offset, size);
+    return 0;
+}
+#define READER(bytes) &(lab_reader){from_memory, &(const uint8_t *){bytes}}
+""",
+    Place.WRITER: """\
+static int to_memory(void *self, const uint8_t *from, size_t size)
+{
+    memcpy(*(uint8_t **)self, from, size);
+    *(uint8_t **)self += size;
+    return 0;
+}
+#define WRITER(bytes) &(lab_writer){to_memory, &(uint8_t *){bytes}}
+""",
+}
 
 
 def selftest(units: Sequence[Unit]) -> str:
     scopes = by_scope(units)
     cases = ["\n".join(_Set(of_set).lines(scope)) for scope, of_set in scopes.items()]
     calls = [f"    line = line ? line : {scope}_known_answers();" for scope in scopes]
+    places = {each.place for unit in units for each in unit.program.variables}
+    cases[:0] = [text for place, text in _CALLBACKS.items() if place in places]
     return template("selftest.c", cases="\n".join(cases), calls="\n".join(calls))
 
 
@@ -54,9 +75,10 @@ class _Set:
             maker = f"{unit.scope}_{unit.task.precomputation.operation.name}"
             source = self._value(inputs[kept.id], kept.id, aligned=False)
             yield f"{INDENT}CHECK({maker}(kept.bytes, {source}, arena) == LAB_OK);"
-        arguments, compared, offset = [], [], 0
+        arguments: list[str] = []
+        compared, offset = [], 0
         for argument in entry.arguments:
-            variable = variables[argument.buffer]
+            variable, first = variables[argument.buffer], len(arguments)
             if variable is kept:
                 arguments.append("kept.bytes")
             elif argument.passed and variable.place is not Place.OUTPUT:
@@ -69,8 +91,10 @@ class _Set:
                     known = self._value(case.outputs[variable.id], variable.id, aligned=False)
                     compared.append(f"{arguments[-1]}, {known}, {variable.format.size}")
                 offset += -(-variable.format.size // 8) * 8
+            if variable.place.is_stream:
+                arguments[first] = f"{variable.place.name}({arguments[first]})"
         self._out_bytes = max(self._out_bytes, offset)
-        call = f"{INDENT}CHECK({unit.name}{entry.suffix}("
+        call = f"{INDENT}CHECK({entry.function(unit.name)}("
         yield f"{call}{', '.join([*arguments, 'arena'])}) == LAB_{unit.status(case.refusal)});"
         yield from (f"{INDENT}CHECK(!memcmp({each}));" for each in compared)
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
+from allocator.program.streams import kernel_calls
 from dilithium_lab.engine.c.emitter import retry_limits, schedule_function
 from dilithium_lab.engine.c.library import ENTRY, Dialect, Piece
 from dilithium_lab.engine.c.linker import INCLUDES, Linker, needed
@@ -82,6 +83,7 @@ def c_files(
             "The schedules and their entry points.",
             '#include "lab.h"\n#include "arena.h"\n#include "lab_kernels.h"',
             _attempts(units, attempts),
+            template("hooks.c"),
             *texts(for_schedules),
             *map(linker.text, schedules),
         ),
@@ -98,14 +100,16 @@ def _file(summary: str, first: str, *parts: str) -> str:
 def _own_names(units: Sequence[Unit]) -> Iterator[str]:
     """What an export names itself, so that no library's definition may be called so."""
     yield from ("lab_select", "lab_scheme", "lab_parameter_set", "LAB_ARENA_BYTES", "lab_selftest")
-    for name in ("stack.h", "stack.c", "runner.c"):
+    yield from ("lab_reader", "lab_writer")
+    for name in ("stack.h", "stack.c", "runner.c", "hooks.c"):
         yield from re.findall(r"\b(?:lab|LAB)_\w+", template_text(name))
     yield from (f"LAB_{name}" for name in statuses(units[0].task.scheme))
     for scope, of_set in by_scope(units).items():
         yield from (f"{scope.upper()}_{name}_BYTES" for name in header.sizes(of_set))
     for unit in units:
         endings = ["_call", "_schedule", "_operation", "_finish", "_kernel_depth"]
-        yield from (unit.name + end for end in (*endings, *(e.suffix for e in unit.entries)))
+        yield from (unit.name + end for end in endings)
+        yield from (entry.function(unit.name) for entry in unit.entries)
 
 
 def _attempts(units: Sequence[Unit], attempts: int | None) -> str:
@@ -123,7 +127,9 @@ def _depths(
     """The functions that find how deep the kernels go, and their prototypes."""
     depths, names = frames.Depths(linker), [f"{unit.name}_kernel_depth" for unit in units]
     for name, unit in zip(names, units, strict=True):
-        depths.of_kernels(name, dict.fromkeys(map(linker.instance, unit.program.calls)))
+        depths.of_kernels(
+            name, dict.fromkeys(map(linker.instance, kernel_calls(unit.program.calls)))
+        )
     if _WIPE_CALLEES in more.text:
         names.append("lab_callee_depth")
         depths.of_callees(names[-1], more)

@@ -24,7 +24,7 @@ class Tried(NamedTuple):
 def try_out(export: "Export") -> Iterator[Tried]:
     """Each operation's RAM as built. Raises `NegativeAnswer` if the C and its plan disagree."""
     files = {name: text for name, text in export.files.items() if "/" not in name}
-    keep = [export.prefixed(u.name + entry.suffix) for u in export.units for entry in u.entries]
+    keep = [export.prefixed(entry.function(u.name)) for u in export.units for entry in u.entries]
     machine = Machine(export.toolchain.build(files, keep=keep))
     for unit in export.units:
         if not unit.task.precomputing:
@@ -48,8 +48,8 @@ def _stacks(machine: Machine, function: str, unit: Unit) -> Iterator[int]:
             outcome = call_entry(machine, function, entry, program, unit.layout.arena_bytes, inputs)
             if how := difference(planned, outcome, "a sample"):
                 raise NegativeAnswer(
-                    f"{function}{entry.suffix} as built by {machine.image.compiler} does not match "
-                    f"its plan: {how}"
+                    f"{entry.function(function)} as built by {machine.image.compiler} does not "
+                    f"match its plan: {how}"
                 )
             yield outcome.run.stack_bytes + argument_bytes(
                 len(entry.parameters), machine.core.family

@@ -9,13 +9,16 @@ from typing import Any
 
 from allocator import Plan
 from allocator.program import Program
-from allocator.program.run import TOO_MANY_ATTEMPTS
+from allocator.program.run import PAUSED, TOO_MANY_ATTEMPTS
 from allocator.program.source import Source
+from allocator.program.streams import IO_ERROR
 from dilithium_lab.engine.c import templating
 from dilithium_lab.engine.interface import Entry
 from dilithium_lab.engine.options import Options
 from dilithium_lab.engine.scheme import Scheme
 from dilithium_lab.engine.task import Recorded, Task
+
+_OWN_STATUSES = {TOO_MANY_ATTEMPTS: "TOO_MANY_ATTEMPTS", IO_ERROR: "IO_ERROR", PAUSED: "PAUSED"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,9 +54,8 @@ class Unit:
 
     def status(self, reason: str | None) -> str:
         """The name of what C returns when a check fails for this reason."""
-        if reason == TOO_MANY_ATTEMPTS:
-            return "TOO_MANY_ATTEMPTS"
-        return self.task.operation.statuses.get(reason, "INVALID") if reason else "OK"
+        names = {**self.task.operation.statuses, **_OWN_STATUSES}
+        return names.get(reason, "INVALID") if reason else "OK"
 
 
 def statuses(scheme: Scheme) -> dict[str, tuple[int, str]]:
@@ -69,6 +71,8 @@ def statuses(scheme: Scheme) -> dict[str, tuple[int, str]]:
         for reason, name in operation.statuses.items():
             meanings.setdefault(name, f"the check on {reason} failed")
     meanings |= scheme.statuses
+    meanings.setdefault("IO_ERROR", "a reader or a writer failed")
+    meanings.setdefault("PAUSED", "the attempts that were asked for were all rejected")
     return {name: (-number, text) for number, (name, text) in enumerate(meanings.items())}
 
 

@@ -9,6 +9,7 @@ from tqdm import tqdm
 
 from allocator.errors import InputError, NegativeAnswer, choose
 from dilithium_lab.engine.emulator import Call, Image, Run
+from dilithium_lab.engine.measure.callbacks import Ends
 from dilithium_lab.engine.measure.calling import Outcome
 from dilithium_lab.engine.measure.results import KernelCost, Measurement, OperationCost
 from dilithium_lab.engine.measure.subjects import Subject
@@ -69,13 +70,15 @@ class Examiner:
     def examine(self, advance: Callable[[], object]) -> OperationCost:
         """Times are those of the inputs that are accepted, and memory is the most of any."""
         profile = _Profile(by_kernel=bool(self.subject.kernels))
-        times, memory = [], []
+        times, memory, stretches, ends = [], [], list[int](), list[Ends]()
         for case, outcome in self._checked():
             run = outcome.run
             memory.append(
                 (run.stack_bytes, outcome.heap_bytes, outcome.buffer_bytes * (not case.refusal))
             )
+            stretches += filter(None, [outcome.stretch])
             if not case.refusal:
+                ends += filter(None, [outcome.ends])
                 profile.add(run)
                 times.append((run.instructions, run.cycles))
             advance()
@@ -97,6 +100,10 @@ class Examiner:
             max_instructions=max(instructions),
             options=entry.options,
             profile=profile.means(len(times)),
+            read_bytes=max((each.streams.bytes_read for each in ends), default=0),
+            written_bytes=max((each.streams.bytes_written for each in ends), default=0),
+            callback_stack_bytes=min((stack - each.depth_bytes for each in ends), default=None),
+            stretch_instructions=max(stretches, default=None),
         )
 
     def _checked(self) -> Iterator[tuple[Case, Outcome]]:

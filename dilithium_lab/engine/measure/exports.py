@@ -1,6 +1,8 @@
 """Read an export's manifest, build its folder, and call its functions."""
 
+import tempfile
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -12,6 +14,7 @@ from dilithium_lab.engine import targets
 from dilithium_lab.engine.c.linker import KERNEL_PREFIX
 from dilithium_lab.engine.emulator import Machine
 from dilithium_lab.engine.folders import MANIFEST
+from dilithium_lab.engine.measure.callbacks import Watchdog
 from dilithium_lab.engine.measure.calling import Outcome, call_entry
 from dilithium_lab.engine.measure.subjects import Function, Subject
 from dilithium_lab.engine.options import Options
@@ -55,8 +58,11 @@ class Manifest(msgspec.Struct):
     image_budget_bytes: int | None = None
 
 
+@dataclass
 class ExportedSet(Subject):
     """The interface that `export` writes."""
+
+    watchdog: Watchdog | None = None
 
     def call(self, operation: str, inputs: Inputs) -> Outcome:
         task = Task(self.scheme, self.parameters, self.scheme.operation(operation))
@@ -79,9 +85,9 @@ class ExportedSet(Subject):
             raise InputError(f"{MANIFEST} lacks {task.operation.name}; export it again")
         program, function = task.record(options), self.entries[task.operation.name]
         entry = task.operation.entries(task.p, options, program)[0]
-        return call_entry(
+        outcome = call_entry(
             self.machine,
-            function.function,
+            entry.stem(function.function),
             entry,
             program,
             function.arena_bytes,
@@ -90,6 +96,9 @@ class ExportedSet(Subject):
             self.limit,
             output_bytes,
         )
+        if self.watchdog:
+            return outcome._replace(stretch=self.watchdog.longest_stretch(outcome.run))
+        return outcome
 
 
 def read_manifest(folder: Path) -> Manifest:
@@ -113,12 +122,20 @@ def source_files(folder: Path, manifest: Manifest) -> list[Path]:
     raise InputError(f"{str(folder)!r} has no .c or .S files; export it again")
 
 
-def build_export(folder: Path, manifest: Manifest, toolchain: Toolchain) -> Build:
+def build_export(
+    folder: Path, manifest: Manifest, toolchain: Toolchain, *, watchdog: bool = False
+) -> Build:
     sources = source_files(folder, manifest)
     functions = [entry.function for each in manifest.sets for entry in each.operations.values()]
     keep = functions if any(flag.startswith("-flto") for flag in toolchain.cflags) else []
     try:
-        return toolchain.build(sources, keep=keep)
+        if not watchdog:
+            return toolchain.build(sources, keep=keep)
+        with tempfile.TemporaryDirectory() as scratch:
+            hook = Path(scratch, f"{Watchdog.HOOK}.c")
+            hook.write_text(Watchdog.SOURCE, "utf-8")
+            flags = [Watchdog.flag(manifest.prefix)]
+            return toolchain.build([*sources, hook], flags=flags, keep=keep and [*keep, hook.stem])
     except BuildError as error:
         made_for, core = targets.TARGETS.get(manifest.target), targets.core(toolchain.target)
         if made_for and made_for.cpu not in (None, core.cpu) and ".S:" in str(error):
@@ -129,24 +146,30 @@ def build_export(folder: Path, manifest: Manifest, toolchain: Toolchain) -> Buil
         raise
 
 
-def check_scheme(manifest: Manifest, scheme: Scheme) -> None:
-    if manifest.scheme not in (None, scheme.name):
-        raise InputError(
-            f"this is an export of {manifest.scheme!r}, not of {scheme.name}; "
-            "name that scheme's folder with --from (scheme= in Python)"
-        )
+def check_scheme(manifest: Manifest, scheme: Scheme) -> Scheme:
+    """The scheme itself or its streamed form, whichever was exported."""
+    for each in scheme.variants:
+        if manifest.scheme in (None, each.name):
+            return each
+    raise InputError(
+        f"this is an export of {manifest.scheme!r}, not of {scheme.name}; "
+        "name that scheme's folder with --from (scheme= in Python)"
+    )
 
 
 def exported_sets(
     machine: Machine, manifest: Manifest, scheme: Scheme, limit: int
 ) -> Sequence[Subject]:
-    check_scheme(manifest, scheme)
+    scheme = check_scheme(manifest, scheme)
+    watchdog = Watchdog(machine) if Watchdog.HOOK in machine.image.symbols else None
     kernels = (
         f"{manifest.prefix}{KERNEL_PREFIX.removeprefix('lab')}*",
         f"{manifest.prefix}_keccak_f",
     )
     return [
-        ExportedSet(machine, scheme, _parameters(scheme, each), _entries(each), limit, kernels)
+        ExportedSet(
+            machine, scheme, _parameters(scheme, each), _entries(each), limit, kernels, watchdog
+        )
         for each in manifest.sets
     ]
 

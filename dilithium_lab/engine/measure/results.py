@@ -46,6 +46,17 @@ class OperationCost:
     max_instructions: int
     options: dict[str, Any]
     profile: tuple[KernelCost, ...] = field(repr=False)
+    read_bytes: int = 0
+    written_bytes: int = 0
+    callback_stack_bytes: int | None = None
+    """The stack that a reader or a writer may use without adding to `stack_bytes`."""
+    stretch_instructions: int | None = None
+    """The longest stretch without a feed of the watchdog, if its hook was built in."""
+
+    @property
+    def whole_ram_bytes(self) -> int:
+        """RAM and the caller's buffers, the message included, but for a key kept in flash."""
+        return self.ram_bytes + self.buffer_bytes
 
     @property
     def ram_bytes(self) -> int:
@@ -131,14 +142,21 @@ class Measurement:
             "static": [each.static_bytes for each in rows],
             "RAM": [each.ram_bytes for each in rows],
             "caller's": [each.buffer_bytes for each in rows],
+            "whole RAM": [each.whole_ram_bytes for each in rows],
+            "read": [each.read_bytes or None for each in rows],
+            "written": [each.written_bytes or None for each in rows],
             "instructions": [each.instructions for each in rows],
             "est. cycles": [each.cycles for each in rows],
+            "longest stretch": [each.stretch_instructions for each in rows],
         }
         return _table(columns, f"Measured on an emulated {self.target}; memory in bytes")
 
     def to_dict(self) -> dict[str, Any]:
         """Everything, as `--json` prints it."""
-        operations = [{"ram_bytes": each.ram_bytes} | asdict(each) for each in self.operations]
+        operations = [
+            {"ram_bytes": each.ram_bytes, "whole_ram_bytes": each.whole_ram_bytes} | asdict(each)
+            for each in self.operations
+        ]
         return asdict(self) | {"operations": operations}
 
     def __str__(self) -> str:
@@ -170,8 +188,14 @@ class Measurement:
                 for each in self.operations
                 if each.runs > 1
             ),
+            *(
+                f"{each.set} {each.operation}: callbacks are not counted; they add to RAM only "
+                f"what they take beyond {each.callback_stack_bytes:,} B of stack"
+                for each in self.operations
+                if each.callback_stack_bytes is not None
+            ),
             "Flash and static (.data + .bss) are those of the whole image.",
-            "The caller's buffers, such as keys, are not counted in RAM.",
+            "The caller's buffers, such as keys, are counted in whole RAM only.",
             "Every result matches the spec.",
         ]
 

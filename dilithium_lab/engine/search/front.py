@@ -123,6 +123,7 @@ class Front:
     def table(self, *, brief: bool = False) -> Table:
         """A row for each point, with a column for each option, or if `brief` with what changes."""
         records, before = [], self._task.shown(self._task.menu.defaults)
+        unused = [key for key in _TRAFFIC if not any(getattr(x, key) for x in self.points)]
         for point in self.points:
             figures = asdict(point)
             options = figures.pop("options")
@@ -130,7 +131,7 @@ class Front:
                 changes = [
                     f"{key}={value}" for key, value in options.items() if value != before[key]
                 ]
-                figures = {_BRIEF[key]: figures[key] for key in _BRIEF}
+                figures = {_BRIEF[key]: figures[key] for key in _BRIEF if key not in unused}
                 options, before = {"options that change": " ".join(changes)}, options
             records.append(figures | options)
         return Table(records[0], (record.values() for record in records), self._title)
@@ -218,9 +219,11 @@ class Front:
         return table + self._landmarks()._repr_html_()
 
 
+_TRAFFIC = {"read_bytes": "read", "written_bytes": "written"}
 _BRIEF = {
     "ram_bytes": "RAM",
     "whole_ram_bytes": "whole RAM",
+    **_TRAFFIC,
     "flash_bytes": "flash",
     "instructions": "instructions",
     "instructions_p99": "99th percentile",

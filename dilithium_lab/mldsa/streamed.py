@@ -1,0 +1,140 @@
+"""The operations that `--stream` chooses: their arguments in Python, and their functions in C."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from itertools import product
+from typing import Any
+
+from allocator.errors import InputError
+from allocator.program import Program, Run
+from dilithium_lab.engine.interface import Argument, Entry, Parameter
+from dilithium_lab.engine.options import Options
+from dilithium_lab.engine.plan import OperationPlan
+from dilithium_lab.engine.scheme import Inputs, buffers
+from dilithium_lab.kernels.formats import Message
+from dilithium_lab.mldsa import calling, samples
+from dilithium_lab.mldsa.operations import PUBLIC_KEY, MlDsaOperation, Verify
+from dilithium_lab.multipliers import multiplier
+from dilithium_lab.schedules.streamed_keygen import public_key_stream
+from dilithium_lab.schedules.streamed_verify import verify_stream
+from dilithium_lab.spec import Parameters, Scheme, arguments
+from dilithium_lab.spec.hashing import shake256
+
+Reader = Callable[[int, int], bytes]
+Writer = Callable[[bytes], object]
+
+
+class _PublicKey(MlDsaOperation):
+    def inputs(self, plan: OperationPlan, /, seed: bytes, *, write: Writer | None = None) -> Inputs:
+        """No secret key comes out, so the seed is the caller's to choose and to keep."""
+        seed = arguments.as_bytes("seed", seed)
+        return {"pk": write, "seed": arguments.check_seed(plan.parameters, seed)}
+
+    def result(self, run: Run) -> Any:
+        return run.outputs["pk"]
+
+    def entries(self, p: Parameters, options: Options, program: Program) -> Sequence[Entry]:
+        given = [Argument.of(each) for each in buffers(program)]
+        return [Entry("public_key_stream", self.purpose, given, replaces="keygen")]
+
+
+class _Verify(Verify):
+    def inputs(
+        self,
+        plan: OperationPlan,
+        /,
+        pk: bytes | Reader,
+        message: bytes | None = None,
+        signature: bytes | Reader | None = None,
+        context: bytes | None = b"",
+        *,
+        prehash: str | None = None,
+        mu: bytes | None = None,
+        tr: bytes | None = None,
+    ) -> Inputs:
+        """A key that is given as a function is not trusted, and so needs `tr`."""
+        p, reader = plan.parameters, calling.Inputs(plan.parameters)
+        if callable(pk) and tr is None:
+            raise InputError("a key that is read through a function needs its trusted tr; pass tr=")
+        key = pk if callable(pk) else arguments.check_pk(p, pk)
+        tr = shake256(key, p.tr_bytes) if tr is None and not callable(key) else tr
+        if len(tr := arguments.as_bytes("tr", tr)) != p.tr_bytes:
+            raise InputError(f"the tr of {p.name} has {p.tr_bytes} bytes, not {len(tr)}")
+        return {
+            "sig": signature if callable(signature) else reader.signature(signature),
+            "mu": _mu(p, tr, reader.message(message, context, prehash, mu)),
+            "pk": key,
+            "tr": tr,
+        }
+
+    def workload(self, p: Parameters, messages: Sequence[bytes] | None) -> Sequence[Inputs]:
+        return [verifying(p, **each) for each in super().workload(p, messages)]
+
+    def starts(self, p: Parameters) -> Iterator[Mapping[str, Any]]:
+        """Each number of passes over the signature, with little else in the arena."""
+        lean = {"w_bits": 23, "ct": multiplier("schoolbook"), "c": "recompute"}
+        for rows, window in product(range(1, p.k + 1), (256, 64, 16)):
+            yield lean | {"rows": rows, "window": window, "product_window": window, "reread": "all"}
+        yield from ({"vector_cache": p.l, "cache_bits": bits} for bits in (32, 24))
+
+    def entries(self, p: Parameters, options: Options, program: Program) -> Sequence[Entry]:
+        sig, *rest = (Argument.of(each) for each in buffers(program))
+        sig = replace(
+            sig,
+            parameters=[*sig.parameters, Parameter("siglen", "size_t")],
+            passed=lambda inputs: [inputs["sig"], p.sig_bytes],
+            refusals=[(f"siglen != {p.sig_bytes}u", "INVALID")],
+        )
+        return [Entry("_stream", self.purpose, [sig, *rest])]
+
+
+def verifying(p: Parameters, sig: bytes, message: Message, pk: bytes) -> Inputs:
+    """The inputs of plain verification, as the streamed one takes them."""
+    tr = shake256(pk, p.tr_bytes)
+    return {"sig": sig, "mu": _mu(p, tr, message), "pk": pk, "tr": tr}
+
+
+def _mu(p: Parameters, tr: bytes, message: Message) -> bytes:
+    return message.data if message.is_mu else shake256(tr + message.data, p.mu_bytes)
+
+
+def _verify_oracle(
+    p: Parameters, sig: bytes, mu: bytes, pk: bytes, tr: bytes
+) -> dict[str, bytes] | str:
+    if shake256(pk, p.tr_bytes) != tr:
+        return "key"
+    return {} if Scheme(p).verify_mu(pk, mu, sig) else "hash"
+
+
+OPERATIONS = (
+    _PublicKey(
+        "keygen",
+        public_key_stream,
+        samples.for_keygen,
+        lambda p, seed: {"pk": Scheme(p).keygen(seed)[0]},
+        purpose="Writes the public key of a seed, which is secret. It takes KEYGEN_ARENA_BYTES.",
+    ),
+    _Verify(
+        "verify",
+        verify_stream,
+        lambda p: (verifying(p, **each) for each in samples.for_verify(p)),
+        _verify_oracle,
+        purpose="LAB_OK if the signature is valid, and the key is the one whose hash is `tr`. It "
+        "takes VERIFY_ARENA_BYTES.",
+    ),
+    PUBLIC_KEY,
+)
+
+
+def _streamed(p: Parameters) -> dict[str, Any]:
+    """Within 3 KiB of whole RAM on a Cortex-M4, at every level."""
+    return {
+        "w_bits": 24,
+        "window": 64,
+        "ct": "schoolbook",
+        "product_window": 64,
+        "keygen.window": 256,
+    }
+
+
+STRATEGIES = {"streamed": _streamed}
