@@ -12,6 +12,8 @@ from typing import NamedTuple
 from support import need
 
 from allocator.files import write_files
+from dilithium_lab.engine import targets
+from dilithium_lab.engine.toolchain import Toolchain
 
 SANITIZED = ("-O1", "-fsanitize=address,undefined", "-fno-sanitize-recover=all")
 TRACKED = (
@@ -58,6 +60,11 @@ def run(*command, cwd):
     done = subprocess.run(list(map(str, command)), cwd=cwd, capture_output=True, text=True)
     assert done.returncode == 0, f"{command}\n{done.stdout[-2000:]}{done.stderr[:4000]}"
     return done.stdout
+
+
+def need_toolchain(core, cc=None):
+    gcc = targets.core(core).family.gcc
+    need(gcc, cc or gcc, modules=["unicorn", "capstone", "elftools"])
 
 
 def built_files(files):
@@ -118,15 +125,14 @@ class Host:
 class Emulated:
     """Strict, so that a stray byte, a write to an input or an unaligned `ldm` is a fault."""
 
-    def __init__(self, files, core, flags=(), *, strict=True):
-        need("arm-none-eabi-gcc", modules=["unicorn", "capstone", "elftools"])
+    def __init__(self, files, core, flags=(), *, cc=None, strict=True, **machine):
+        need_toolchain(core, cc)
         from dilithium_lab.engine.emulator import Machine
-        from dilithium_lab.engine.toolchain import build
 
         keep = re.findall(r"^(?:int|void) (lab_\w+)\(", files["lab.h"], re.M)
         sources = {name: text for name, text in files.items() if "/" not in name}
-        self.build = build(sources, core, flags=flags, keep=keep if "-flto" in flags else ())
-        self.machine = Machine(self.build, strict=strict)
+        self.build = Toolchain(core, cc, flags).build(sources, keep=keep * ("-flto" in flags))
+        self.machine = Machine(self.build, strict=strict, **machine)
         self.trace = False
 
     def call(self, function, *arguments):

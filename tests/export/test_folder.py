@@ -186,17 +186,20 @@ def test_cmake_builds_and_runs_the_self_test(tmp_path):
 
 
 @slow
-def test_cmake_adds_it_to_hard_float_firmware(tmp_path):
+def test_cmake_adds_it_to_firmware_and_leaves_its_flags_alone(tmp_path):
     need("cmake", ARM, "make")
     lab.export("ML-DSA-44", tmp_path / "mldsa", prefix="pq")
     (tmp_path / "CMakeLists.txt").write_text(
         "cmake_minimum_required(VERSION 3.13)\nproject(firmware C)\nadd_subdirectory(mldsa)\n"
         "add_executable(image mldsa/selftest/selftest.c)\ntarget_link_libraries(image pq_mldsa)\n"
     )
-    flags = "-mcpu=cortex-m4 -mthumb -mfloat-abi=hard -mfpu=fpv4-sp-d16 --specs=nosys.specs"
+    flags = "-mcpu=cortex-m33 -mthumb -mfloat-abi=hard -Os --specs=nosys.specs"
     settings = ["SYSTEM_NAME=Generic", f"C_COMPILER={ARM}", f"C_FLAGS={flags}"]
+    settings.append("EXPORT_COMPILE_COMMANDS=ON")
     run("cmake", "-B", "build", *(f"-DCMAKE_{each}" for each in settings), cwd=tmp_path)
     run("cmake", "--build", "build", cwd=tmp_path)
+    commands = (tmp_path / "build/compile_commands.json").read_text()
+    assert set(re.findall(r" (-O\w|-mcpu=\S+)", commands)) == {"-Os", "-mcpu=cortex-m33"}
     code = run("arm-none-eabi-objdump", "-d", "build/mldsa/libpq_mldsa.a", cwd=tmp_path)
     assert "<pq_keccak_f>:" in code
     assert not re.search(r"\tv(mov|ldr|str|push)", code), "a secret could stay in the FPU"

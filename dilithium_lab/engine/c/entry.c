@@ -6,6 +6,13 @@ $NOINLINE void $wipe(void *start, size_t size)
 {
     while (size && ((uintptr_t)start | size) % 4)
         ((volatile uint8_t *)start)[--size] = 0;
+//% if not forms
+    for (; size >= 32; size -= 32) {
+        volatile $u32 *words = (volatile $u32 *)start + size / 4 - 8;
+        words[0] = 0, words[1] = 0, words[2] = 0, words[3] = 0;
+        words[4] = 0, words[5] = 0, words[6] = 0, words[7] = 0;
+    }
+//% endif
     for (size /= 4; size;)
         ((volatile $u32 *)start)[--size] = 0;
 }

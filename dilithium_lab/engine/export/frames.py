@@ -7,6 +7,7 @@ say which function may call which, and the frames of assembly are read from its 
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
+from itertools import count
 from typing import NamedTuple
 
 from allocator.program import Program
@@ -147,7 +148,12 @@ class Depths:
             return self._below(only)
         if frames not in self._names:
             body = self._body(frames)
-            self._names[frames] = name = f"lab_depth_{len(self._names) + 1}"
+            # Named for what it asks, so that a change elsewhere in the export leaves it alone.
+            first = min((each.function for each in frames if each.function), default="lab_callees")
+            stem = f"lab_depth_{first.removeprefix('lab_').removesuffix(_IF_PRESENT)}"
+            taken = self._names.values()
+            names = (f"{stem}_{n}" if n > 1 else stem for n in count(1))
+            self._names[frames] = name = next(each for each in names if each not in taken)
             self.functions.append(f"$NOINLINE size_t {name}(void)\n{body}")
         return f"{self._names[frames]}()"
 

@@ -1,0 +1,200 @@
+"""An export on the user's toolchain: one that it was told of, and one that it was not.
+
+The slow tests take a sample of the toolchains, and `make check-builds` takes all.
+"""
+
+import os
+import re
+from functools import cache
+
+import pytest
+from export.callers import Emulated, edited, need_toolchain
+from export.harness import Exported, assert_matches_spec, work
+from export.variants import P44, SMALL
+
+import dilithium_lab as lab
+from dilithium_lab.engine.c.library import Dialect
+from dilithium_lab.engine.export.sources import c_files
+from dilithium_lab.engine.targets import TARGETS
+from dilithium_lab.engine.toolchain import BuildError, Toolchain
+from dilithium_lab.mldsa.forms import LADDER
+
+slow = pytest.mark.slow
+LEVELS = ("-O0", "-O1", "-O2", "-O3", "-Os", "-Oz")
+RESTRICTIONS = ("-ffixed-r9", "-mpure-code", "-mno-unaligned-access", "-mcpu=cortex-m33+nodsp")
+TIGHT = {"ram": 2048, "secret_scratch": True}
+
+
+def builds(sample, more):
+    """Each is a target, a compiler, and flags."""
+    chosen = dict.fromkeys([*sample, *more] if os.environ.get("EVERY_BUILD") else sample)
+    return pytest.mark.parametrize("build", chosen)
+
+
+def toolchain(build):
+    target, cc, *flags = build.split()
+    need_toolchain(target, None if cc == "gcc" else cc)
+    return Toolchain(target, cc, flags)
+
+
+@cache
+def tight(target="cortex-m4", only="sign"):
+    return lab.export("ML-DSA-44", only=only, target=target, **TIGHT)
+
+
+def stack_of(export, build, files=None):
+    """The bytes of stack that a call took, that its schedule used, and that it left unwiped."""
+    from dilithium_lab.engine.emulator import Machine
+    from dilithium_lab.engine.measure.calling import call_entry
+
+    [unit] = export.units
+    case, entry = unit.task.cases[0], unit.entries[0]
+    sources = {name: text for name, text in (files or export.files).items() if "/" not in name}
+    machine = Machine(toolchain(build).build(sources, keep=[unit.name]))
+    arguments = entry, unit.program, unit.layout.arena_bytes, case.inputs
+    outcome = call_entry(machine, unit.name, *arguments, [f"{unit.name}_schedule"])
+    assert (outcome.run.result, outcome.outputs) == (0, case.outputs)
+    schedule, residue = outcome.run.calls[0], outcome.run.residue
+    unwiped = sum(map(bool, residue[: -schedule.depth_bytes]))
+    return len(residue), schedule.depth_bytes + schedule.stack_bytes, unwiped
+
+
+@slow
+@builds(
+    ["cortex-m4 clang -O2", "cortex-m4 gcc -O2 -mcpu=cortex-m33"],
+    ["cortex-m4 clang-19 -O2", "cortex-m4 clang -O2 -mcpu=cortex-m33"],
+)
+def test_a_2048_byte_signer_takes_at_most_2304_in_another_build(build):
+    taken, _, unwiped = stack_of(tight(), build)
+    assert tight().plans[0].arena_bytes + taken <= 2304
+    assert not unwiped
+
+
+@slow
+@builds(
+    ["cortex-m4 gcc -O0", "cortex-m4 gcc -O3 -flto"],
+    [
+        f"{core} {cc} {flags}"
+        for core in ("cortex-m4", "cortex-m0plus", "rv32imc")
+        for cc in ("gcc", "clang")
+        for flags in ("-O0", "-O1", "-Os", "-O3 -flto", "-O2 -fno-omit-frame-pointer")
+    ],
+)
+def test_any_build_wipes_the_stack_that_it_used_and_little_more(build):
+    taken, used, unwiped = stack_of(tight(build.split()[0]), build)
+    assert not unwiped
+    assert taken <= used + max(160, used // 8)
+
+
+@slow
+def test_the_measured_depth_is_too_short_for_clang_unless_a_margin_is_added():
+    fixed = "cortex-m4 clang -O2 -DLAB_FIND_STACK=0 -DLAB_STACK_MARGIN="
+    assert stack_of(tight(), f"{fixed}0")[2]
+    taken, _, unwiped = stack_of(tight(), f"{fixed}512")
+    assert taken > 512 + 200 and not unwiped
+
+
+def test_verification_wipes_its_stack():
+    export = lab.export("ML-DSA-44", only="verify")
+    assert not stack_of(export, "cortex-m4 gcc")[2]
+    shallow = edited(export.files, "lab_kernels.h", r"\(bytes\) \+", "(bytes) / 2 +")
+    assert stack_of(export, "cortex-m4 gcc", shallow)[2]
+
+
+@slow
+@builds(
+    ["cortex-m33+nodsp clang -Os"],
+    [f"{name} {cc} {o}" for name in TARGETS for cc in ("gcc", "clang") for o in ("-O2", "-Os")],
+)
+def test_ml_dsa_44_fits_2048_bytes_on_a_named_toolchain(build, tmp_path):
+    chosen = toolchain(build)
+    named = {"cc": chosen.cc, "cflags": chosen.cflags}
+    lab.export("ML-DSA-44", tmp_path, target=chosen.target, **named, **TIGHT)
+    result = lab.measure(tmp_path, messages=[work(P44)[1].message], **named)
+    assert [each.budget_bytes for each in result.budgets] == [2048] * 3
+    assert not result.broken_budgets and not result.made_for
+
+
+@slow
+@builds(
+    ["cortex-m4 gcc -O0"],
+    [f"cortex-m4 {cc} {level}" for cc in ("gcc", "clang") for level in LEVELS],
+)
+def test_any_level_can_be_named_and_is_modelled_truly(build):
+    chosen = toolchain(build)
+    export = lab.export("ML-DSA-44", only="verify", cc=chosen.cc, cflags=chosen.cflags)
+    taken, _, unwiped = stack_of(export, build)
+    assert taken <= export.plans[0].estimate().stack_bytes and not unwiped
+
+
+@pytest.mark.parametrize(
+    ("flags", "cause"),
+    [
+        (["--cc", "no-such-cc"], "there is no compiler 'no-such-cc'"),
+        (["--cc", "clang-0"], "clang-0 is not installed"),
+        (["--cflags=-fno-such-flag"], "refuses its flags"),
+        (["--cflags=-O2; touch planted"], "refuses its flags"),
+        (["--cflags=-mbig-endian"], "little-endian"),
+        (["--cflags='-O2"], "cannot split"),
+    ],
+)
+def test_a_missing_compiler_or_a_refused_flag_gives_one_line(cli, tmp_path, flags, cause):
+    need_toolchain("cortex-m4")
+    done = cli("export", "ML-DSA-44", "--ram", 2048, *flags, "--out", tmp_path / "out")
+    assert (done.status, done.err.count("\n")) == (2, 1)
+    assert cause in done.err and not (tmp_path / "out").exists()
+
+
+@cache
+def with_all_assembly(target, cc=None, cflags=None):
+    options = SMALL | {"cs": "lanes", "ct": "schoolbook"}
+    return lab.export("ML-DSA-44", options=options, target=target, cc=cc, cflags=cflags)
+
+
+def assert_keeps_to(chosen, export):
+    """The C is right, and has no r9, data in code or unaligned access where those are ruled out."""
+    core = chosen.core
+    trap = not core.unaligned_access
+    caller = Emulated(export.files, chosen.target, chosen.cflags, cc=chosen.cc, trap_unaligned=trap)
+    assert_matches_spec(Exported(caller, export))
+    if core.fixed_r9:
+        assert not re.search(r"\br9\b", "".join(export.files[n] for n in export.files if ".S" in n))
+    if core.pure_code:
+        image = caller.machine.image
+        for each in (x for x in image.functions if x.name.startswith("lab_")):
+            stop = each.address + each.size
+            assert any(a <= each.address and stop <= b for a, b in image.thumb_ranges), each.name
+
+
+@slow
+@builds(
+    [f"cortex-m4 gcc {flag}" for flag in RESTRICTIONS],
+    [f"{core} {cc} {flag}" for core in ("cortex-m4", "cortex-m3") for cc in ("gcc", "clang")
+     for flag in RESTRICTIONS],
+)  # fmt: skip
+def test_a_restriction_that_was_not_named_is_kept_or_stops_the_build(build):
+    chosen = toolchain(build)
+    try:
+        assert_keeps_to(chosen, with_all_assembly(chosen.target.name))
+    except BuildError as error:
+        assert "export again" in error.log
+
+
+@pytest.mark.parametrize("core", ["cortex-m4", "cortex-m0plus"])
+@pytest.mark.parametrize("forms", [{}, *LADDER], ids=lambda forms: "-".join(forms.values()))
+def test_assembly_that_takes_r9_comes_with_its_guard(core, forms):
+    """No macro tells of -ffixed-r9, so the guard is C that cannot be compiled under it."""
+    plan = lab.plan("ML-DSA-44", "sign", options={"cs": "lanes", **forms})
+    dialect = Dialect(TARGETS[core], forms=plan.forms)
+    text = "".join(c_files([plan.unit()], dialect, lambda _: 0).values())
+    text = re.sub(r"(?s)/\*.*?\*/", "", text)
+    assert "lab_r9_guard(" in text or not re.search(r"\br9\b|r[0-8]-r1\d", text)
+
+
+@slow
+@builds(
+    [f"cortex-m4 gcc {' '.join(RESTRICTIONS)}"], [f"cortex-m3 clang {' '.join(RESTRICTIONS[:3])}"]
+)
+def test_restrictions_that_are_named_are_kept(build):
+    chosen = toolchain(build)
+    assert_keeps_to(chosen, with_all_assembly(chosen.target, chosen.cc, chosen.cflags))
