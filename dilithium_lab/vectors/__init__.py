@@ -8,6 +8,7 @@ from dilithium_lab.vectors.checking import check_files
 from dilithium_lab.vectors.edges import edge_cases, rejection_examples
 from dilithium_lab.vectors.intermediate import steps
 from dilithium_lab.vectors.kat import kat_cases, kat_req, kat_rsp
+from dilithium_lab.vectors.key_arrays import key_header
 from dilithium_lab.vectors.operations import operation_pairs
 
 __all__ = [
@@ -21,6 +22,7 @@ __all__ = [
     "kat_cases",
     "kat_req",
     "kat_rsp",
+    "key_header",
     "operation_pairs",
     "read_key",
     "rejection_examples",

@@ -70,10 +70,10 @@ def c_array(name: str, values: bytes | Sequence[int], c_type: str = "uint8_t") -
     yield "};\n"
 
 
-def c_file(title: str, prefix: str, pieces: Iterable[str]) -> Iterator[str]:
+def c_file(title: str, prefix: str, pieces: Iterable[str], kind: str = "VECTORS") -> Iterator[str]:
     if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]*", prefix):
         raise InputError(f"the prefix must be a C name, such as vectors, not {prefix!r}")
-    guard = f"{prefix.upper()}_VECTORS_H"
+    guard = f"{prefix.upper()}_{kind}_H"
     yield f"/* {re.sub(r'[^ -~]|[*?]', '_', title)}, from dilithium-lab. */\n"
     yield f"#ifndef {guard}\n#define {guard}\n\n#include <stddef.h>\n#include <stdint.h>\n\n"
     yield from pieces

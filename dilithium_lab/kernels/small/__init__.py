@@ -41,5 +41,7 @@ _NTT.overlay("ntt", NTT, ARITHMETIC)
 _library("bytes", SMALL).overlay("kernels", BASICS, ENTRY, COMMON)
 _library("hashing", SMALL, HASHING).overlay("kernels", HASHING)
 _library("sampling", SMALL, SAMPLING).overlay("kernels", SAMPLING)
-_ARITHMETIC = _library("arithmetic", SMALL, NTT, _NTT).overlay("kernels", ARITHMETIC, unless="loops")
+_ARITHMETIC = _library("arithmetic", SMALL, NTT, _NTT).overlay(
+    "kernels", ARITHMETIC, unless="loops"
+)
 _library("rounding", _ARITHMETIC, ROUNDING, SMALL_SPONGE).overlay("kernels", ROUNDING)
