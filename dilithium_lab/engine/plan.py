@@ -2,7 +2,7 @@
 
 import os
 import textwrap
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import asdict
 from functools import cached_property
 from pathlib import Path
@@ -69,6 +69,11 @@ class OperationPlan(allocator.Plan):
     def options(self) -> dict[str, int | str]:
         """Every option that concerns the operation. Passed to `plan`, they give this plan again."""
         return self.task.shown(self.choices)
+
+    @property
+    def costs(self) -> Mapping[str, float]:
+        """Those that were given by hand."""
+        return self._model.by_hand
 
     @property
     def flash_key_bytes(self) -> int:

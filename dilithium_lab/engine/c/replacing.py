@@ -1,11 +1,10 @@
 """A routine that a form replaces whole: by another of ours, or by one that the user supplies."""
 
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 from allocator.errors import InputError
-from dilithium_lab.engine.c.library import Dialect, Forms, Library, Piece
+from dilithium_lab.engine.c.library import Dialect, Library, Piece
 from dilithium_lab.engine.c.text import identifier
 
 _MOST_STACK_BYTES = 16384
@@ -50,8 +49,3 @@ class Supplied(str):
     @property
     def stack_bytes(self) -> int:
         return int(self.partition(":")[2])
-
-
-def supplied(forms: Forms) -> Iterator[tuple[str, Supplied]]:
-    """The forms whose values are functions of the user's."""
-    return ((name, value) for name, value in forms if isinstance(value, Supplied))

@@ -80,7 +80,8 @@ class Bench:
                 break
         own = self._linker.function(instance)
         ran = {function for run in runs for function in run.profile}
-        # GCC names the parts of a function f.part.0.
+        # GCC names the parts of a function f.part.0, and our assembly names its table f_table.
+        names |= {f"{name}_table" for name in names}
         used = {x for x in self._sizes if x in ran or x.partition(".")[0] in names} - {own}
         return KernelCost(
             instance.name,

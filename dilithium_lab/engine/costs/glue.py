@@ -1,7 +1,6 @@
 """What lies around the kernels: measured on real schedules whose kernels are hollow."""
 
 import hashlib
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 from statistics import fmean
@@ -10,7 +9,8 @@ from allocator.program import Program
 from dilithium_lab.engine.c.emitter import counter_bytes
 from dilithium_lab.engine.c.library import ENTRY, Dialect
 from dilithium_lab.engine.c.linker import KERNEL_PREFIX
-from dilithium_lab.engine.c.twins import instance, parameters
+from dilithium_lab.engine.c.twins import parameters
+from dilithium_lab.engine.costs.flash import schedule_weight
 from dilithium_lab.engine.costs.store import Glue
 from dilithium_lab.engine.export import frames, sources
 from dilithium_lab.engine.export.units import Unit, template_text
@@ -20,14 +20,13 @@ from dilithium_lab.engine.task import Task
 from dilithium_lab.engine.toolchain import Toolchain
 
 _WIPED_BYTES = 64
-_ASKING_BYTES = 40
 
 
 def glue_key(task: Task, dialect: Dialect) -> str:
     """The operation's name, and a hash of the C that its entry points are made from."""
     pieces = (ENTRY.piece(name, dialect).digest for name in ("wipe", "SCHEDULE"))
     texts = map(template_text, ("entries.c", "runner.c", "stack.h", "stack.c"))
-    digest = hashlib.sha256(" ".join([*texts, *pieces, *["small"] * bool(dialect.forms)]).encode())
+    digest = hashlib.sha256(" ".join([*texts, *pieces, str(bool(dialect.forms))]).encode())
     return f"{task.scheme.name} {task.operation.name} {digest.hexdigest()[:8]}"
 
 
@@ -39,14 +38,6 @@ def own_frame_bytes(program: Program, family: Family) -> int:
     """
     most = max((len(parameters(call.kernel)) for call in program.calls), default=0)
     return argument_bytes(most, family) + aligned(counter_bytes(program), family)
-
-
-def asking_bytes(program: Program, dialect: Dialect) -> int:
-    """About the flash that it takes to ask the program's functions for their frames."""
-    if frames.is_frugal([program], dialect):
-        return 0
-    pieces = [instance(call, dialect).piece for call in program.calls if call.kernel.twin]
-    return _ASKING_BYTES * frames.asked_functions(pieces)
 
 
 def argument_bytes(count: int, family: Family) -> int:
@@ -65,12 +56,14 @@ def measure_glue(units: Sequence[Unit], toolchain: Toolchain, dialect: Dialect) 
 
     units = [replace(unit, scope=f"lab_case{number}") for number, unit in enumerate(units)]
     measured = frames.Build(toolchain.version, toolchain.flags)
-    files = sources.c_files(units, dialect, lambda _: _WIPED_BYTES, measured=measured, hollow=True)
+    files = sources.c_files(
+        units, dialect, lambda _: _WIPED_BYTES, measured=measured, hollow=True, defined=False
+    )
     keep = [entry.function(unit.name) for unit in units for entry in unit.entries]
     machine = Machine(toolchain.build(files, flags=["-DLAB_STACK_MARGIN=0"], keep=keep))
     sizes = {symbol.name: symbol.size for symbol in machine.image.placed if symbol.size}
     family = machine.core.family
-    per_call, entries, entry_stack, own_frames, wipes = [], [], [], [], []
+    per_call, entries, entry_bytes, entry_stack, own_frames, wipes = [], [], [], [], [], []
     for unit in units:
         inputs = _inputs(unit)
         watch = [f"{KERNEL_PREFIX}*", f"{unit.name}_schedule"]
@@ -85,22 +78,19 @@ def measure_glue(units: Sequence[Unit], toolchain: Toolchain, dialect: Dialect) 
             wipe = run.profile["lab_wipe"].instructions
             wipes.append(wipe / max(arena, 1))
             entries.append(run.instructions - schedule.instructions - wipe)
-        size = sizes[schedule.function] / max(len(unit.program.calls), 1)
+        size = sizes[schedule.function] / schedule_weight(unit.program, dialect)
         count = max(len(kernels), 1)
         per_call.append((schedule.own_instructions / count, schedule.own_cycles / count, size))
-    instructions, cycles, call_bytes = (
-        round(fmean(each), 1) for each in zip(*per_call, strict=True)
-    )
-    apart = {
-        x for x in sizes if x.startswith(("lab_case", KERNEL_PREFIX, "lab_select", "lab_depth"))
-    }
-    first = {name for name in apart if re.match("lab_case0_(?!.*(schedule|depth))", name)}
+        apart = schedule.function, f"{unit.name}_kernel_depth"
+        named = (x for x in sizes if x.startswith(f"{unit.scope}_") and x not in apart)
+        entry_bytes.append(sum(sizes[name] + sizes[name] % 4 for name in named))
+    instructions, cycles, factor = map(fmean, zip(*per_call, strict=True))
     return Glue(
-        instructions,
-        cycles,
-        call_bytes,
+        round(instructions, 1),
+        round(cycles, 1),
+        round(factor, 3),
         round(fmean(entries), 1),
-        sum(sizes[name] for name in sizes.keys() - apart | first),
+        max(entry_bytes),
         max(entry_stack),
         max(own_frames),
         round(fmean(wipes), 3),

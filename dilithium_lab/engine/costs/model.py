@@ -10,11 +10,11 @@ from numbers import Real
 from allocator.errors import InputError
 from allocator.program import Program, expected_calls
 from allocator.program.streams import Transfer, traffic
-from allocator.program.tree import Call, Place
+from allocator.program.tree import Call
 from dilithium_lab.engine import targets
 from dilithium_lab.engine.c.library import Forms
 from dilithium_lab.engine.c.twins import instance, is_ours
-from dilithium_lab.engine.costs import glue
+from dilithium_lab.engine.costs import flash, glue
 from dilithium_lab.engine.costs.measuring import compare_kernels
 from dilithium_lab.engine.costs.prices import NoCosts, Prices, prices
 from dilithium_lab.engine.costs.store import KernelCost
@@ -56,7 +56,7 @@ class CostModel:
 
     def __init__(self, measured: Prices, by_hand: Sequence[tuple[str, float]] = ()) -> None:
         self.prices, self.by_hand = measured, dict(by_hand)
-        self.toolchain, self.dialect = measured.toolchain, measured.dialect
+        self.toolchain, self.dialect = measured.toolchain, measured.written
         self.target = self.toolchain.target
         self._family = targets.core(self.dialect.target).family
         self._overridden: dict[tuple[str, str], KernelCost] = {}
@@ -82,7 +82,7 @@ class CostModel:
     def knows(self, program: Program) -> bool:
         """Whether every kernel of the program that has C has been measured."""
         calls = (call for call in program.calls if call.kernel.twin)
-        return all(instance(call, self.dialect).digest in self.prices.kernels for call in calls)
+        return all(instance(x, self.prices.dialect).digest in self.prices.kernels for x in calls)
 
     def of_calls(
         self, recorded: Recorded, measure: Callable[[Recorded], object] | None = None
@@ -125,14 +125,13 @@ class CostModel:
             stacks = [max(cost.stack_bytes for cost in self.prices.kernels.values()) * 3 // 2]
         return self._below_entry(unit.task, unit.program, stacks)
 
+    def footprint(self, task: Task, program: Program, costs: Priced) -> flash.Footprint:
+        around = self.prices.glue(task), self.prices.surroundings(task)
+        return flash.footprint(task, program, costs, *around, self.dialect)
+
     def flash_bytes(self, task: Task, program: Program, costs: Priced) -> int:
-        """Code and tables for this operation alone, and any precomputed material."""
-        kernels, around = set(costs.values()), self.prices.glue(task)
-        symbols = {symbol for cost in kernels for symbol in cost.symbols}
-        code = sum(cost.flash_bytes for cost in kernels) + sum(size for _, size in symbols)
-        code += glue.asking_bytes(program, self.dialect)
-        kept = sum(v.format.size for v in program.variables if v.place is Place.FLASH)
-        return round(code + kept + around.entry_bytes + around.call_bytes * len(costs))
+        """The image of this operation alone, and any precomputed material."""
+        return flash.image_bytes([self.footprint(task, program, costs)])
 
     def estimate(self, recorded: Recorded, arena_bytes: int, *, progress: bool = False) -> Estimate:
         task, options, program = recorded
@@ -176,9 +175,8 @@ class CostModel:
         kernels = (call.kernel for each in programs for call in each.program.calls)
         if not all(map(is_ours, kernels)):
             self.prices.require_tools()
-            compare_kernels(
-                programs, lambda x: not is_ours(x.kernel), self.toolchain, self.dialect, progress
-            )
+            built = self.toolchain, self.prices.dialect
+            compare_kernels(programs, lambda x: not is_ours(x.kernel), *built, progress)
 
     def refuse_unknown_names(self, programs: Iterable[Program] = ()) -> None:
         """A cost by hand must be for a kernel of these programs, or one that was ever priced."""
@@ -196,7 +194,7 @@ class CostModel:
         kernel = call.kernel
         if isinstance(kernel, Transfer):
             return _CALLBACK
-        digest = instance(call, self.dialect).digest if kernel.twin else ""
+        digest = instance(call, self.prices.dialect).digest if kernel.twin else ""
         if kernel.twin and not self.by_hand:
             return self.prices.kernels[digest]
         if (kernel.name, digest) not in self._overridden:

@@ -42,14 +42,27 @@ class Glue(NamedTuple):
 
     call_instructions: float
     call_cycles: float
-    call_bytes: float
+    schedule_factor: float
+    """The bytes of a schedule's function, for each unit of its weight."""
     entry_instructions: float
     entry_bytes: int
+    """Its own entry points and their table."""
     entry_stack_bytes: int
     frame_bytes: int
     """The schedule's frame, without its counters and the arguments that it passes on the stack."""
     wipe_instructions: float
     """For each byte of the arena."""
+
+
+class Surroundings(NamedTuple):
+    """What an image has once, however many sets have this operation."""
+
+    symbols: dict[str, int]
+    alignment: int
+    """That of functions."""
+    entries: int
+    sizes: int
+    """How many entry points and sizes a set has, for choosing among sets at run time."""
 
 
 @dataclass
@@ -60,6 +73,13 @@ class Costs:
     flags: tuple[str, ...]
     kernels: dict[str, KernelCost] = field(default_factory=dict)
     glue: dict[str, Glue] = field(default_factory=dict)
+    surroundings: dict[str, Surroundings] = field(default_factory=dict)
+
+    def add(self, other: "Costs") -> None:
+        """Take what `other` has and this lacks."""
+        self.kernels |= other.kernels | self.kernels
+        self.glue |= other.glue | self.glue
+        self.surroundings |= other.surroundings | self.surroundings
 
     @classmethod
     def read(cls, path: Path) -> "Costs | None":
@@ -70,7 +90,8 @@ class Costs:
                 raise ValueError("it is of another release")
             kernels = {digest: _kernel(*row) for digest, row in data["kernels"].items()}
             glue = {key: Glue(*row) for key, row in data["glue"].items()}
-            return cls(data["compiler"], tuple(data["flags"]), kernels, glue)
+            around = {key: Surroundings(*row) for key, row in data.get("surroundings", {}).items()}
+            return cls(data["compiler"], tuple(data["flags"]), kernels, glue, around)
         except (FileNotFoundError, NotADirectoryError):
             return None
         except (OSError, ValueError, LookupError, TypeError, AttributeError) as error:
@@ -83,6 +104,7 @@ class Costs:
         ordered = sorted(self.kernels.items(), key=lambda item: (item[1].name, item[0]))
         tables: dict[str, dict[str, Any]] = {
             "glue": dict(sorted(self.glue.items())),
+            "surroundings": dict(sorted(self.surroundings.items())),
             "kernels": {digest: _row(cost) for digest, cost in ordered},
         }
         facts = {"version": _VERSION, "compiler": self.compiler, "flags": self.flags}
@@ -107,8 +129,7 @@ def read_cached(key: str) -> Costs | None:
 def write_cached(key: str, costs: Costs) -> None:
     """Add to what other processes have cached meanwhile."""
     if other := read_cached(key):
-        kernels, glue = other.kernels | costs.kernels, other.glue | costs.glue
-        costs = Costs(costs.compiler, costs.flags, kernels, glue)
+        costs.add(other)
     keep(f"costs-{key}.json", costs.to_json())
 
 

@@ -18,8 +18,10 @@ from allocator.table import Table
 from dilithium_lab.engine import targets
 from dilithium_lab.engine.c.library import Forms
 from dilithium_lab.engine.c.twins import NoTwin, is_ours
+from dilithium_lab.engine.costs import flash
 from dilithium_lab.engine.costs.model import cost_model
-from dilithium_lab.engine.export import frames, header, sources
+from dilithium_lab.engine.costs.prices import NoCosts
+from dilithium_lab.engine.export import frames, header, sources, supplied
 from dilithium_lab.engine.export.selftest import selftest
 from dilithium_lab.engine.export.units import Unit, by_scope, plain_name, scope_of, template
 from dilithium_lab.engine.folders import MANIFEST, refuse_plan_folder
@@ -44,7 +46,8 @@ _COSTS = {
 class Export:
     """Plans as C for one target. `files` has each file's text, by its name in the folder.
 
-    Making one compares the C of each kernel of the user's with its Python.
+    Making one compares the C of each kernel of the user's with its Python. `image` is the budget
+    for which the plans were chosen, and is only recorded.
     """
 
     def __init__(
@@ -55,9 +58,10 @@ class Export:
         *,
         cc: str | None = None,
         cflags: str | Iterable[str] | None = None,
+        image: int | None = None,
         progress: bool = False,
     ) -> None:
-        self.plans = tuple(plans)
+        self.plans, self.image_budget_bytes = tuple(plans), image
         self.toolchain = Toolchain(target, cc, cflags)
         self.target = self.toolchain.target.name
         self.prefix = checked_prefix(prefix)
@@ -76,7 +80,10 @@ class Export:
                 "operation; sets need names that differ in their letters or digits"
             )
         [self.scheme] = schemes
-        self._model = cost_model(self.scheme, self.toolchain).formed(_one_form(self.plans))
+        self.forms = _one_form(self.plans)
+        self._supplied = supplied.of(self.scheme, self.forms)
+        by_hand = supplied.costs_by_hand(self._supplied, self.plans[0].costs)
+        self._model = cost_model(self.scheme, self.toolchain, by_hand).formed(self.forms)
         for unit in self.units:
             _refuse_unexportable(unit)
         self._model.check_twins(self.units, progress=progress)
@@ -87,6 +94,16 @@ class Export:
         kernels = (call.kernel for unit in self.units for call in unit.program.calls)
         usual = self.toolchain.is_default and self.scheme.costs is not None
         return usual and all(map(is_ours, kernels)) and not any(u.task.schedule for u in self.units)
+
+    @cached_property
+    def image_bytes(self) -> int | None:
+        """The modelled flash of all the C together, and of any precomputed keys."""
+        model = self._model
+        try:
+            priced = ((u.task, u.program, model.of_calls(u.recorded)) for u in self.units)
+            return flash.image_bytes([model.footprint(*each) for each in priced])
+        except NoCosts:
+            return None
 
     @cached_property
     def files(self) -> dict[str, str]:
@@ -114,7 +131,7 @@ class Export:
         files["selftest/selftest.c"] = selftest(units)
         notes = (
             textwrap.fill(note, 100, initial_indent="- ", subsequent_indent="  ")
-            for note in self.scheme.notes(units)
+            for note in (*header.notes(units), *self._sharing_notes())
         )
         files["README.md"] = template(
             "README.md",
@@ -143,7 +160,8 @@ class Export:
             costs = [getattr(e, field, None) for field in _COSTS.values()]
             rows.append((unit.p.name, unit.operation, unit.layout.arena_bytes, *costs))
         columns = ("set", "operation", "arena", *_COSTS)
-        return Table(columns, rows, f"Modelled for {self.target}; memory in bytes")
+        image = f"; the whole image takes {self.image_bytes:,}" if self.image_bytes else ""
+        return Table(columns, rows, f"Modelled for {self.target}; memory in bytes{image}")
 
     def summary(self) -> dict[str, Any]:
         """The contents of export.json."""
@@ -154,11 +172,20 @@ class Export:
             described = {unit.operation: self._describe(unit) for unit in units}
             sets.append({"name": p.name, **custom, "operations": described})
         facts = {"format": "dilithium-lab-export", "version": 1, "scheme": self.scheme.name}
-        return facts | {"prefix": self.prefix, "target": self.target, "sets": sets}
+        image = {"image_bytes": self.image_bytes, "image_budget_bytes": self.image_budget_bytes}
+        return facts | {"prefix": self.prefix, "target": self.target, **image, "sets": sets}
 
     def prefixed(self, text: str) -> str:
         names = {"lab": self.prefix, "LAB": self.prefix.upper()}
-        return re.sub(r"\b(lab|LAB)(?=_|\.[ch]\b)", lambda found: names[found[0]], text)
+        # The user's function keeps its name, which may be that of another export's.
+        kept = "".join(rf"(?!{each.function}\b)" for each in self._supplied)
+        return re.sub(rf"\b{kept}(lab|LAB)(?=_|\.[ch]\b)", lambda found: names[found[0]], text)
+
+    def _sharing_notes(self) -> list[str]:
+        try:
+            return supplied.sharing_notes(self.scheme, self._model)
+        except NoCosts:
+            return []
 
     def _describe(self, unit: Unit) -> dict[str, Any]:
         plan, estimate = self._plans[unit], self._model.estimate_if_known(unit)
@@ -182,8 +209,9 @@ class Export:
             f"Memory is in bytes, and RAM is arena and stack. The arena is exact. The rest is "
             f"modelled from kernels measured with {model.compiler} {' '.join(model.flags)}; "
             "`dilithium-lab measure` on this folder measures it. Each flash figure is for that "
-            "operation alone, and together they share most of it. Whole RAM adds the caller's "
-            "buffers, but for the message and for a key that is meant to lie in flash."
+            "operation alone. Together they share most of it, as the whole image shows. Whole RAM "
+            "adds the caller's buffers, but for the message and for a key that is meant to lie in "
+            "flash."
         ) + " A blank could not be measured." * any(None in row for row in self.table().rows)
 
     def __str__(self) -> str:

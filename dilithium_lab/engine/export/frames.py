@@ -14,7 +14,7 @@ from allocator.program import Program
 from allocator.program.tree import reads_secret
 from dilithium_lab.engine import targets
 from dilithium_lab.engine.c.library import Dialect, Piece
-from dilithium_lab.engine.c.linker import Linker, needed
+from dilithium_lab.engine.c.linker import Linker
 from dilithium_lab.engine.c.text import INDENT
 from dilithium_lab.engine.c.twins import Instance
 from dilithium_lab.engine.export.units import template
@@ -28,6 +28,7 @@ _WORD = re.compile(r"\s*(?:const )?(?:unsigned|int|size_t|u?int(?:8|16|32)_t)\b[
 _POINTER = re.compile(r"[^(]*\* *(?:const |restrict )*(\w+)\s*")
 _ARGUMENTS_ASKED = 4
 _IF_PRESENT = "_if_present"
+_SUPPLIED = re.compile(r"/\* Supplied, with (\d+) bytes of stack")
 _STACK_STEP = re.compile(
     r"\b(push|pop)(?:\.w)? *\{([^}]*)\}|\b(sub|add)[iw]? +sp, *(?:sp, *)?#?(-?\d+|\.L\w+)"
 )
@@ -75,12 +76,6 @@ def telling(text: str) -> str:
         return f"{found[0]}{mark}\n{INDENT}LAB_TELL_FRAME({asked})" if asked else found[0]
 
     return _DEFINITION.sub(told, text)
-
-
-def asked_functions(pieces: Sequence[Piece]) -> int:
-    """How many functions tell their frames, among these pieces and all that they need."""
-    every = {piece.digest: piece for piece in (*pieces, *needed(pieces))}
-    return sum(len(_functions(piece)[0]) for piece in every.values())
 
 
 class _Frame(NamedTuple):
@@ -185,7 +180,8 @@ def _functions(piece: Piece) -> tuple[dict[str, bool], int, int]:
     found = [each for each in _DEFINITION.finditer(piece.text) if not _FRAMELESS.match(each[1])]
     asked = {x[2][1:]: _is_conditional(x) for x in found if _how_to_ask(x) and x[2][0] == "$"}
     unknown = {each[2] for each in found if each[2][1:] not in asked}
-    return asked, len(unknown), max(_pushed(piece.assembly or piece.text), default=0)
+    declared = map(int, _SUPPLIED.findall(piece.text))
+    return asked, len(unknown), max([0, *declared, *_pushed(piece.assembly or piece.text)])
 
 
 def _is_conditional(definition: re.Match[str]) -> bool:

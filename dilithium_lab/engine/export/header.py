@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from allocator.program.streams import streams_of
 from dilithium_lab.engine.c import streams
 from dilithium_lab.engine.c.text import INDENT, comment, wrapped
+from dilithium_lab.engine.export import supplied
 from dilithium_lab.engine.export.units import Unit, by_scope, plain_name, statuses, template
 from dilithium_lab.engine.interface import Entry
 from dilithium_lab.engine.task import precomputed
@@ -21,9 +22,10 @@ def header(units: Sequence[Unit], title: str) -> str:
     largest = max(unit.layout.arena_bytes for unit in units)
     parts.append(f"/* Enough for every operation here. */\n#define LAB_ARENA_BYTES {largest}u\n")
     parts += filter(None, [scheme.declarations(units)])
-    notes = "".join(
+    parts += (f"{each.prototype}\n" for each in _supplied(units))
+    listed = "".join(
         textwrap.fill(comment(note), 100, initial_indent=" * - ", subsequent_indent=" *   ") + "\n"
-        for note in scheme.notes(units)
+        for note in notes(units)
     )
     macros = {
         f"#define LAB_{name} {f'({code})' if code else 0}": meaning
@@ -32,8 +34,18 @@ def header(units: Sequence[Unit], title: str) -> str:
     width = max(map(len, macros))
     codes = "\n".join(f"{macro:{width}} /* {comment(text)} */" for macro, text in macros.items())
     return template(
-        "lab.h", title=title, notes=notes, statuses=codes, declarations="\n".join(parts)
+        "lab.h", title=title, notes=listed, statuses=codes, declarations="\n".join(parts)
     )
+
+
+def notes(units: Sequence[Unit]) -> list[str]:
+    """What callers must know, beside what holds for any export."""
+    return [*units[0].task.scheme.notes(units), *(each.note for each in _supplied(units))]
+
+
+def _supplied(units: Sequence[Unit]) -> list[supplied.Function]:
+    task = units[0].task
+    return supplied.of(task.scheme, task.menu.forms(units[0].options))
 
 
 def signature(unit: Unit, entry: Entry) -> str:
@@ -51,7 +63,7 @@ def example(units: Sequence[Unit]) -> Iterator[str]:
 
 def sizes(units: Sequence[Unit]) -> dict[str, int]:
     """The sizes that the header gives for one set."""
-    found = _buffer_sizes(units)
+    found = buffer_sizes(units)
     for unit in units:
         if kept := precomputed(unit.program):
             found["EXPANDED_KEY"] = kept.format.size
@@ -64,7 +76,7 @@ def selector(units: Sequence[Unit]) -> str:
     lines += ["    $wipe(scheme, sizeof *scheme);", "    switch (set) {"]
     for scope, of_set in by_scope(units).items():
         lines.append(f"    case {scope.upper()}:")
-        for size in _buffer_sizes(of_set):
+        for size in buffer_sizes(of_set):
             lines.append(f"        scheme->{size.lower()}_bytes = {scope.upper()}_{size}_BYTES;")
         for unit in of_set:
             for named in (entry.function for entry in unit.entries):
@@ -73,7 +85,7 @@ def selector(units: Sequence[Unit]) -> str:
     return "\n".join([*lines, "    }", "    return LAB_BAD_ARGUMENT;", "}"])
 
 
-def _buffer_sizes(units: Sequence[Unit]) -> dict[str, int]:
+def buffer_sizes(units: Sequence[Unit]) -> dict[str, int]:
     return units[0].task.scheme.sizes(units[0].p, units)
 
 
@@ -94,7 +106,7 @@ def _selection(units: Sequence[Unit]) -> Iterator[str]:
     yield "/* To choose a set at run time. A function that the set lacks is NULL. */"
     sets = ",\n".join(f"{INDENT}{scope.upper()}" for scope in scopes)
     yield f"typedef enum {{\n{sets}\n}} lab_parameter_set;\n\ntypedef struct {{"
-    names = dict.fromkeys(name for of_set in scopes.values() for name in _buffer_sizes(of_set))
+    names = dict.fromkeys(name for of_set in scopes.values() for name in buffer_sizes(of_set))
     yield from (f"{INDENT}size_t {name.lower()}_bytes;" for name in names)
     functions = {e.function(u.operation): e.parameters for u in units for e in u.entries}
     for name, parameters in functions.items():

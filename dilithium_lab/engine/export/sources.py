@@ -23,8 +23,12 @@ def c_files(
     *,
     measured: frames.Build = frames.Build(),  # noqa: B008
     hollow: bool = False,
+    defined: bool = True,
 ) -> dict[str, str]:
-    """The `.c`, `.S` and `.h` files. `stack_bytes` is a call's depth in the `measured` build."""
+    """The `.c`, `.S` and `.h` files. `stack_bytes` is a call's depth in the `measured` build.
+
+    For measuring, the kernels may be `hollow`, and the scheme's own functions not `defined`.
+    """
     scheme = units[0].task.scheme
     calls = [call for unit in units for call in unit.program.calls]
     linker = Linker(dialect, calls, _own_names(units), hollow=hollow)
@@ -44,7 +48,7 @@ def c_files(
         ]
     if len(by_scope(units)) > 1:
         schedules.append(linker.fragment(header.selector(units), ENTRY))
-    more = linker.fragment("" if hollow else scheme.definitions(units), *libraries)
+    more = linker.fragment(scheme.definitions(units) * defined, *libraries)
     depths, depth_prototypes = _depths(linker, units, more, max(stacks.values()))
     frugal = frames.is_frugal((unit.program for unit in units), dialect)
 

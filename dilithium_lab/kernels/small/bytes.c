@@ -24,6 +24,14 @@ $NOINLINE void $wipe(void *start, size_t size)
         ((volatile uint8_t *)start)[--size] = 0;
 }
 
+//= SCHEDULE
+/* A schedule's own time is negligible, so it is compiled for size in any build that optimizes. */
+#if defined(__GNUC__) && !defined(__clang__) && __GNUC__ >= 8 && defined(__OPTIMIZE__)
+#define $SCHEDULE $NOINLINE __attribute__((optimize("Os", "no-move-loop-invariants", "no-gcse")))
+#else
+#define $SCHEDULE $NOINLINE
+#endif
+
 //= differ
 /* Negative if any bytes differ. */
 $SHARED int32_t $differ(const uint8_t *one, const uint8_t *other, size_t size)

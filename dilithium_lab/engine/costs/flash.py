@@ -1,0 +1,134 @@
+"""The flash of a linked image: the union of what its operations need, and the C around them.
+
+Kernels, routines and tables are measured, so only two things are estimated, each with a margin: the
+function of a schedule, and the bytes that a function gains or loses by where it is placed.
+"""
+
+import math
+from collections import defaultdict
+from collections.abc import Hashable, Mapping, Sequence
+from typing import NamedTuple
+
+from allocator.program import Affine, Program
+from allocator.program.tree import Call, Loop, Place, When, walk
+from dilithium_lab.engine.c.library import Dialect
+from dilithium_lab.engine.c.twins import parameters
+from dilithium_lab.engine.costs.store import Glue, KernelCost, Surroundings
+from dilithium_lab.engine.export.frames import is_frugal
+from dilithium_lab.engine.task import Task
+
+
+class _Weights(NamedTuple):
+    """About the bytes of Thumb code for each part of a schedule. A measured factor scales them."""
+
+    argument: float
+    term: float
+    loop: float
+    branch: float
+    check: float
+    variable: float
+
+
+_COUNTERS_IN_REGISTERS = _Weights(3.5, 6.5, 15, 10, 18, 0.5)
+_COUNTERS_ON_THE_STACK = _Weights(4.2, 16, 34, 0, 20, 2)
+# Three times the standard deviation of a schedule's size from its estimate.
+_SCHEDULE_MARGIN = 0.11
+_PLACEMENT_BYTES = 0.5
+# An entry point beside those of other operations passes a status, and has a wider table.
+_MIXED_BYTES = 8
+_SELECTOR_BYTES, _SELECTED_BYTES = 24, 8
+# To tell its frame, a function gains a test. To ask for it, its operation or caller gains a call.
+_TELLING_BYTES, _ASKING_BYTES, _FINISHING_BYTES = 16, 22, 64
+
+
+class Footprint(NamedTuple):
+    """What one operation of one set puts in an image."""
+
+    task: Task
+    kernels: Mapping[Hashable, int]
+    symbols: Mapping[str, int]
+    """The routines and tables that it needs, by name."""
+    around: Surroundings
+    own_bytes: int
+    """Its entry points, and any precomputed material."""
+    schedule_bytes: float
+    frugal: bool
+
+
+def footprint(
+    task: Task,
+    program: Program,
+    costs: Mapping[Call, KernelCost],
+    glue: Glue,
+    around: Surroundings,
+    dialect: Dialect,
+) -> Footprint:
+    kernels: dict[Hashable, int] = {}
+    symbols: dict[str, int] = {}
+    for call, cost in costs.items():
+        if (
+            key := (call.kernel.name, cost.name, cost.instructions)
+        ) not in kernels and cost.flash_bytes:
+            kernels[key] = cost.flash_bytes
+            symbols.update(cost.symbols)
+    kept = sum(v.format.size for v in program.variables if v.place is Place.FLASH)
+    schedule = glue.schedule_factor * schedule_weight(program, dialect)
+    frugal = is_frugal([program], dialect)
+    return Footprint(task, kernels, symbols, around, glue.entry_bytes + kept, schedule, frugal)
+
+
+def schedule_weight(program: Program, dialect: Dialect) -> float:
+    weights = _COUNTERS_IN_REGISTERS if dialect.forms else _COUNTERS_ON_THE_STACK
+    total = weights.variable * len(program.variables)
+    for node in walk(program.body):
+        if isinstance(node, Call):
+            total += weights.check * bool(node.reason) + weights.loop * (node.elements > 1)
+            for name in parameters(node.kernel):
+                value = node.arguments[name]
+                terms = 0 if isinstance(value, Affine) else len(value.offset.terms)
+                total += weights.argument + weights.term * terms
+        elif isinstance(node, Loop):
+            total += weights.loop
+        elif isinstance(node, When):
+            total += weights.branch + weights.term * len(node.condition.index.terms)
+    return total
+
+
+def image_bytes(parts: Sequence[Footprint]) -> int:
+    """An upper estimate of the image that has all these operations."""
+    shared: dict[Hashable, int] = {}
+    schedules: dict[str, float] = defaultdict(float)
+    for part in parts:
+        for name, size in part.around.symbols.items():
+            shared[name] = max(size, shared.get(name, 0))
+        schedules[part.task.operation.name] += part.schedule_bytes
+    for part in parts:
+        shared.update(part.kernels)
+        shared.update(part.symbols)
+    step = parts[0].around.alignment
+    code = sum(size + -size % step for size in shared.values()) + _PLACEMENT_BYTES * len(shared)
+    own = sum(part.own_bytes + _MIXED_BYTES * (len(schedules) > 1) for part in parts)
+    # One operation's schedules are alike for all sets, and so err alike. Those of two do not.
+    margin = _SCHEDULE_MARGIN * math.hypot(*schedules.values())
+    rest = _selector_bytes(parts) + _asking_bytes(parts)
+    return math.ceil(code + own + math.fsum(schedules.values()) + margin + rest)
+
+
+def _selector_bytes(parts: Sequence[Footprint]) -> int:
+    """With several sets, a function fills in each one's sizes and entry points."""
+    sizes = {part.task.p: part.around.sizes for part in parts}
+    if len(sizes) == 1:
+        return 0
+    stores = sum(sizes.values()) + sum(part.around.entries for part in parts)
+    return _SELECTOR_BYTES + _SELECTED_BYTES * stores
+
+
+def _asking_bytes(parts: Sequence[Footprint]) -> int:
+    """The code by which a call finds how deep its stack went, where the image has that."""
+    if all(part.frugal for part in parts):
+        return 0
+    kernels = {key for part in parts for key in part.kernels}
+    routines = {name for part in parts for name in part.symbols}
+    asked = len(routines) + sum(len(part.kernels) for part in parts)
+    finishing = _FINISHING_BYTES * sum(part.frugal for part in parts)
+    return _TELLING_BYTES * (len(kernels) + len(routines)) + _ASKING_BYTES * asked + finishing
