@@ -24,6 +24,10 @@ _HERE = Path(__file__).parent
 _CUSTOM = ("k", "l", "eta", "tau", "gamma1", "gamma2", "omega", "c_tilde_bytes")
 # The 32-bit accumulators are reduced only by the inverse NTT, which takes sums of 16 products.
 _MAX_COLUMNS = 15
+_SECRET_SCRATCH = {
+    "y": "the mask y, and z before its check",
+    "w": "the commitment w, and the seed of the mask y",
+}
 _KEY_NOTES = {
     "expanded": "Signing takes as `sk` what `expand` made of the secret key. That is secret, is "
     "4-byte aligned, may lie in flash, and serves only an export with the same options.",
@@ -117,12 +121,16 @@ def _signing_notes(signers: Sequence[Unit]) -> list[str]:
         "Signing gives up after LAB_MAX_ATTEMPTS. FIPS 204 allows any cap from 821 on, which an "
         "honest key never reaches.",
     ]
-    if any(unit.options.y == "signature" for unit in signers):
+    held = [
+        what
+        for name, what in _SECRET_SCRATCH.items()
+        if any(getattr(unit.options, name) == "signature" for unit in signers)
+    ]
+    if held:
         notes.insert(
             1,
-            "SECRET SCRATCH: it also holds the mask y, and z before its check. One read or write "
-            "of it by other code (DMA, an interrupt, a non-secure world) during the call can give "
-            "away the key.",
+            f"SECRET SCRATCH: it also holds {'; or '.join(held)}. One read or write of it by other "
+            "code (DMA, an interrupt, a non-secure world) during the call can give away the key.",
         )
     formats = dict.fromkeys(unit.options.key_format for unit in signers)
     return notes + [_KEY_NOTES[each] for each in formats if each in _KEY_NOTES]

@@ -24,6 +24,8 @@ LABELS = {
     **{f"{name}_hash": f"{name} hash" for name in ("seed", "pk")},
     "mu_hash": "μ hash",
     "ntt_work": "NTT work",
+    "list_work": "list work",
+    "batch": "ŵ batch",
     "product_work": "product work",
     "mu": "μ",
     "rho": "ρ",
@@ -36,6 +38,8 @@ LABELS = {
 }
 _NAMES = {
     "*_entry.stream": "A_xof",
+    "*_batch.stream": "A_xof",
+    "note_near.work": "list_work",
     "A_stream": "A_xof",
     "*_mask.stream": "y_xof",
     "sample_in_ball.stream": "c_xof",
@@ -69,6 +73,10 @@ _MEANINGS = {
     "y": "mask",
     "w": "commitment",
     "w0": "low bits of w",
+    "near": "the coefficients of w₀ that can fail",
+    "list_work": "a block of w₀, on its way into the list",
+    "batch": "ŵ, and then w₀, of several attempts",
+    "place": "the attempt's place in its batch",
     "c_tilde": "hash of μ and the high bits of w",
     "c": "challenge",
     "z": "response y + c·s₁",

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from allocator.program import Affine, Array, Format, Kernel, Ref, declare, loop, named, require
+from allocator.program import Affine, Array, Format, Kernel, Ref, declare, format_of, loop, named, require
 from dilithium_lab.kernels.arithmetic import (
     add,
     add_to_packed,
@@ -15,6 +15,7 @@ from dilithium_lab.kernels.arithmetic import (
 from dilithium_lab.kernels.formats import POLY, packed_z
 from dilithium_lab.kernels.hashing import copy
 from dilithium_lab.kernels.sampling import add_mask, sample_mask, sample_packed_mask
+from dilithium_lab.kernels.sharing import unpack_in_place
 from dilithium_lab.schedules.challenge import Challenge, Factor
 from dilithium_lab.schedules.matrix import Vector
 from dilithium_lab.schedules.options import Options
@@ -35,27 +36,45 @@ class Mask:
     ) -> None:
         self._p, self._seed, self._kappa, self._z = p, seed, attempt * p.l, z
         self._bound = p.gamma1 - p.beta
+        self._narrow = options.y_bits < 32
+        self._z_is_lent = options.w == "signature"
+        self._owes = False
         self._start()
         self.vector = Vector(
-            "y", self._packed, self._plain, options.vector_cache, options.cache_bits
+            "y", self._packed, self._plain, options.vector_cache, options.cache_bits, options.y_bits
         )
+
+    def ahead(self, attempts: Affine, j: Affine) -> Ref:
+        """Polynomial j of the mask that comes so many attempts after this one."""
+        return sample_mask(self._seed(), self._kappa + attempts * self._p.l + j, self._p)
 
     def check_response(self, c: Challenge, s1: Factor, chance: float, *, y_is_needed: bool) -> None:
         """Check each polynomial of z, and only then let it into the signature."""
+        self._owes = self._z_is_lent
         c.prepare(s1)
         with loop(self._p.l, name="j") as j:
-            self._respond(c, s1, j, chance)
+            z = self._response(c, s1, j)
+            self._check(z, chance)
+            if not self._owes:
+                self._write(z, j)
 
     def finish(self, c: Challenge, s1: Factor) -> None:
-        """Write the z that `check_response` could not, because y was still needed."""
+        """Write the z that `check_response` could not, because its place was in use."""
+        self._hold_seed()
+        c.prepare(s1)
+        with loop(self._p.l, name="j") as j:
+            self._write(self._response(c, s1, j), j)
 
     @property
     def owes_response(self) -> bool:
         """Whether `finish` has anything to do."""
-        return False
+        return self._owes
 
     def _start(self) -> None:
         """Sample what is kept."""
+
+    def _hold_seed(self) -> None:
+        """Before z is written, take what y is made from out of the signature buffer."""
 
     def _packed(self, j: Affine) -> Ref:
         raise NotImplementedError
@@ -66,14 +85,21 @@ class Mask:
     def _packed_copy(self, j: Affine) -> Ref:
         return copy(self._packed(j))
 
-    def _respond(self, c: Challenge, s1: Factor, j: Affine, chance: float) -> None:
+    def _response(self, c: Challenge, s1: Factor, j: Affine) -> Ref:
+        """Polynomial j of z, in the arena: packed, or at 32 bits."""
         z = named("z", self._packed_copy(j))
-        self._check_packed(z, c, s1, j, chance)
-        self._z[j] = copy(z)
-
-    def _check_packed(self, z: Ref, c: Challenge, s1: Factor, j: Affine, chance: float) -> None:
         _add_product(z, c, s1, j)
-        require(packed_norm_below(z, self._bound), "z", chance)
+        return z
+
+    def _check(self, z: Ref, chance: float) -> None:
+        below = norm_below if format_of(z) == POLY else packed_norm_below
+        require(below(z, self._bound), "z", chance)
+
+    def _write(self, z: Ref, j: Affine) -> None:
+        if format_of(z) == POLY:
+            pack(self._z[j], z)
+        else:
+            self._z[j] = copy(z)
 
     def _sample_into(self, y: Ref, seed: Ref, sample: Kernel) -> Ref:
         with loop(self._p.l, name="j") as j:
@@ -91,23 +117,26 @@ class _WideMask(Mask):
     def _added_to(self, cs1: Ref, j: Affine) -> Ref:
         raise NotImplementedError
 
-    def _respond(self, c: Challenge, s1: Factor, j: Affine, chance: float) -> None:
+    def _response(self, c: Challenge, s1: Factor, j: Affine) -> Ref:
         if s1.window < N:
-            super()._respond(c, s1, j, chance)
-            return
+            return super()._response(c, s1, j)
         [(cs1, _)] = c.times(s1, j)
-        z = named("z", self._added_to(cs1, j))
-        require(norm_below(z, self._bound), "z", chance)
-        pack(self._z[j], z)
+        return named("z", self._added_to(cs1, j))
 
 
 class _Streamed(_WideMask):
     """Each polynomial is sampled again whenever it is needed."""
 
+    def _hold_seed(self) -> None:
+        seed = named("mask_seed", copy(self._seed()))
+        self._seed = lambda: seed
+
     def _packed(self, j: Affine) -> Ref:
         return named("y", self._packed_copy(j))
 
     def _plain(self, j: Affine) -> Ref:
+        if self._narrow:
+            return named("y", unpack_in_place(self._packed(j)))
         return sample_mask(self._seed(), self._kappa + j, self._p)
 
     def _packed_copy(self, j: Affine) -> Ref:
@@ -150,7 +179,6 @@ class _InSignature(Mask):
 
     def _start(self) -> None:
         self._sample_into(self._z, self._seed(), sample_packed_mask)
-        self._owes = False
 
     def _packed(self, j: Affine) -> Ref:
         return self._z[j]
@@ -161,11 +189,8 @@ class _InSignature(Mask):
         c.prepare(s1)
         with loop(self._p.l, name="j") as j:
             z = named("z", self._packed_copy(j)) if y_is_needed else self._z[j]
-            self._check_packed(z, c, s1, j, chance)
-
-    @property
-    def owes_response(self) -> bool:
-        return self._owes
+            _add_product(z, c, s1, j)
+            self._check(z, chance)
 
     def finish(self, c: Challenge, s1: Factor) -> None:
         c.prepare(s1)

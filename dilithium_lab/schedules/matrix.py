@@ -1,12 +1,14 @@
 """The phase that all three operations share: rows of A times a vector, in the NTT domain."""
 
 from collections.abc import Callable, Iterator
+from typing import NamedTuple
 
 from allocator.program import (
     Affine,
     Array,
     Ref,
     declare,
+    format_of,
     loop,
     named,
     otherwise,
@@ -17,6 +19,7 @@ from dilithium_lab.kernels.arithmetic import (
     inverse_ntt,
     inverse_ntt_wide,
     multiply_add,
+    narrow,
     ntt,
     ntt_window,
     unpack,
@@ -29,6 +32,7 @@ from dilithium_lab.kernels.sampling import (
     sample_entry,
     start_entry,
 )
+from dilithium_lab.kernels.sharing import multiply_add_batch
 from dilithium_lab.schedules.options import Options
 from dilithium_lab.spec.parameters import N, Parameters
 
@@ -45,10 +49,19 @@ def groups(start: int, stop: int, size: int) -> Iterator[tuple[Affine, int]]:
         yield Affine(stop - rest), rest
 
 
+class Totals(NamedTuple):
+    """The accumulators of `size` rows of a product, from row `first`."""
+
+    rows: Ref
+    first: Affine
+    size: int
+
+
 class Vector:
     """The right-hand side: s1, y or z. `packed(j)` and `plain(j)` record the steps that fetch it.
 
-    The first `cached` polynomials are transformed here and now, and kept.
+    The first `cached` polynomials are transformed here and now, and kept at `bits`. The others are
+    held at `passing_bits` while a column of A multiplies them.
     """
 
     def __init__(
@@ -58,8 +71,9 @@ class Vector:
         plain: Element | None = None,
         cached: int = 0,
         bits: int = 32,
+        passing_bits: int = 32,
     ) -> None:
-        self.name = name
+        self.name, self._passing_bits = name, passing_bits
         self.packed = packed
         self.plain = plain or (lambda j: unpack(packed(j)))
         self.cached = cached
@@ -68,6 +82,11 @@ class Vector:
 
     def transformed(self, j: Affine) -> Ref:
         return named(f"{self.name}_hat", ntt(named(self.name, self.plain(j))))
+
+    def passing(self, j: Affine) -> Ref:
+        """Polynomial j, transformed for one column. A narrow one leaves room for A's stream."""
+        v_hat, bits = self.transformed(j), self._passing_bits
+        return v_hat if bits == 32 else named(f"{self.name}_hat", narrow(v_hat, bits))
 
     def _fill_cache(self, bits: int) -> Ref:
         if bits == 32:
@@ -103,48 +122,74 @@ class Matrix:
 
     def times(self, vector: Vector, first: Affine, count: int, name: str) -> Ref:
         """Rows `first` onward of A·vector, still in the NTT domain."""
-        o = self.options
-        total = named(f"{name}_hat", zero(Array(Spectrum(o.w_bits), count)))
+        totals = self.zero(first, count, name)
+        self.add_products([totals], vector)
+        return totals.rows
+
+    def zero(self, first: Affine, count: int, name: str) -> Totals:
+        rows = named(f"{name}_hat", zero(Array(Spectrum(self.options.w_bits), count)))
+        return Totals(rows, first, count)
+
+    def add_products(self, parts: list[Totals], vector: Vector) -> None:
+        """Add rows of A·vector to accumulators in several places, in one pass over the vector."""
         if vector.cached:
             with loop(vector.cached, name="j") as j:
-                self._add_column(total, first, count, j, vector.cache[j])
+                self._add_column(parts, j, vector.cache[j])
         if vector.cached < self.p.l:
             with loop(vector.cached, self.p.l, name="j") as j:
-                if o.window == N:
-                    self._add_column(total, first, count, j, vector.transformed(j))
+                if self.options.window == N:
+                    self._add_column(parts, j, vector.passing(j))
                 else:
-                    self._add_column_by_windows(total, first, count, j, vector)
-        return total
+                    self._add_column_by_windows(parts, j, vector)
+
+    def add_column_to_batch(self, totals: Ref, j: Affine, vectors: Ref) -> None:
+        """Column j times each of `vectors`. `totals` has a `Batch` for each row."""
+        size = format_of(vectors).size // POLY.size
+        with loop(self.p.k, name="i") as i:
+            for entry in self._entry(i, j):
+                if entry is None:
+                    multiply_add_batch(totals[i], self.rho, i, j, vectors)
+                else:
+                    with loop(size, name="n") as n:
+                        multiply_add(totals[i][n], entry, vectors[n])
 
     def inverse(self, total: Ref, name: str) -> Ref:
         """Leave the NTT domain. A whole NTT has just freed the 1 KiB that makes this quicker."""
         wide = self.options.w_bits < 32 and self.options.window == N
         return named(name, inverse_ntt_wide(total) if wide else inverse_ntt(total))
 
-    def _add_column(self, total: Ref, first: Affine, count: int, j: Affine, v_hat: Ref) -> None:
-        with loop(count, name="i") as i:
-            number = (first + i) * self.p.l + j
-            low, high = number.bounds()
-            if self.entries is None or low >= self.cached:
-                multiply_add_entry(total[i], self.rho, first + i, j, v_hat)
-            elif high < self.cached:
-                multiply_add(total[i], self.entries[number], v_hat)
-            else:
-                with when(number < self.cached):
-                    multiply_add(total[i], self.entries[number], v_hat)
-                with otherwise():
-                    multiply_add_entry(total[i], self.rho, first + i, j, v_hat)
+    def _entry(self, i: Affine, j: Affine) -> Iterator[Ref | None]:
+        """The cached entry, or None. If that depends on the turn, each under its condition."""
+        number = i * self.p.l + j
+        low, high = number.bounds()
+        if self.entries is None or low >= self.cached:
+            yield None
+        elif high < self.cached:
+            yield self.entries[number]
+        else:
+            with when(number < self.cached):
+                yield self.entries[number]
+            with otherwise():
+                yield None
 
-    def _add_column_by_windows(
-        self, total: Ref, first: Affine, count: int, j: Affine, vector: Vector
-    ) -> None:
+    def _add_column(self, parts: list[Totals], j: Affine, v_hat: Ref) -> None:
+        for total, first, count in parts:
+            with loop(count, name="i") as i:
+                for entry in self._entry(first + i, j):
+                    if entry is None:
+                        multiply_add_entry(total[i], self.rho, first + i, j, v_hat)
+                    else:
+                        multiply_add(total[i], entry, v_hat)
+
+    def _add_column_by_windows(self, parts: list[Totals], j: Affine, vector: Vector) -> None:
         size = self.options.window
         packed = vector.packed(j)
-        with loop(count, name="i") as i:
-            stream = named("A_stream", start_entry(self.rho, first + i, j))
-            with loop(N // size, name="n") as n:
-                window = named(f"{vector.name}_hat", ntt_window(packed, n, size))
-                multiply_add_window(total[i], stream, window, n)
+        for total, first, count in parts:
+            with loop(count, name="i") as i:
+                stream = named("A_stream", start_entry(self.rho, first + i, j))
+                with loop(N // size, name="n") as n:
+                    window = named(f"{vector.name}_hat", ntt_window(packed, n, size))
+                    multiply_add_window(total[i], stream, window, n)
 
 
 def sample_entries(p: Parameters, entries: Ref, count: int, rho: Ref) -> None:

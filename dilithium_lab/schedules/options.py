@@ -5,18 +5,31 @@ from typing import Any
 
 from dilithium_lab.engine.options import Cache, Option, Options
 from dilithium_lab.kernels.formats import packed_s, packed_t0, packed_t1
+from dilithium_lab.kernels.shortlist import BLOCK
 from dilithium_lab.multipliers import Multiplier, Operands, multiplier
 from dilithium_lab.multipliers.products import Product, product_kind
 from dilithium_lab.multipliers.registry import exported_multipliers
+from dilithium_lab.schedules.output import room_in_signature
 from dilithium_lab.spec.parameters import N, Parameters
+from dilithium_lab.tradeoffs.rejection import shortlist_length
 
-__all__ = ["OPTIONS", "Options"]
+__all__ = ["OPTIONS", "Options", "kept_rows"]
 
 _SIGN, _WITH_CHALLENGE = ("sign",), ("sign", "verify")
 _BITS = (32, 24, 23)
 _WINDOWS = (N, 128, 64, 32, 16)
 _KEEP = ("keep", "recompute")
 _MULTIPLIERS = tuple(exported_multipliers())
+
+
+def kept_rows(p: Parameters, o: Options) -> int:
+    """The rows of w that signing keeps from the commitment."""
+    return int(p.k if o.batch > 1 else o.rows if o.w == "signature" else o.keep)
+
+
+def _keeping(o: Options) -> tuple[Any, ...]:
+    """All that decides which rows are computed or checked, and how often."""
+    return o.keep, o.batch, o.shortlist, o.w == "signature" and o.rows
 
 
 def _products(operation: str, o: Options) -> list[type[Product]]:
@@ -47,6 +60,37 @@ def _invalid_y(o: Options) -> str | None:
     if o.y == o.w1 == "signature":
         return "the signature buffer has room for y or for w1, not both; set w1=hash"
     return None
+
+
+def _invalid_w(o: Options) -> str | None:
+    if o.w == "signature" and "signature" in (o.y, o.w1):
+        return "the signature buffer has room for one of w, y and w1; set y=stream and w1=hash"
+    return None
+
+
+_FOR_A_BATCH = {"w": "arena", "w1": "hash", "y": "stream", "window": N, "vector_cache": 0}
+
+
+def _invalid_batch(o: Options) -> str | None:
+    for name, value in _FOR_A_BATCH.items() if o.batch > 1 else ():
+        if getattr(o, name) != value:
+            return f"a batch takes each polynomial of y once, for all rows; set {name}={value}"
+    return None
+
+
+def _invalid_y_bits(o: Options) -> str | None:
+    if o.y_bits < 32 and (o.window < N or o.vector_cache or o.batch > 1):
+        return "y_bits is for a whole NTT of one y; set window=256, vector_cache=0 and batch=1"
+    return None
+
+
+def _w0_matters(p: Parameters, operation: str, o: Options) -> bool:
+    in_arena = o.w == "arena" or o.rows > room_in_signature(p, o.w_bits)[0]
+    return bool(o.w_bits != 23 and o.batch == 1 and in_arena)
+
+
+def _c_matters(p: Parameters, operation: str, o: Options) -> bool:
+    return bool(operation != "sign" or kept_rows(p, o) < p.k or o.w == "signature")
 
 
 def _cache_bits_matter(p: Parameters, operation: str, o: Options) -> bool:
@@ -86,7 +130,9 @@ def _secret_cache(vector: str, method: str, count: Callable[[Parameters], int]) 
         return None
 
     def context(o: Options) -> tuple[Any, ...]:
-        return (o.keep, o.ct) if method == "ct" else (o.keep, o.cs, o.order, o.y == "signature")
+        if method == "ct":
+            return _keeping(o), o.ct
+        return _keeping(o), o.cs, o.order, o.y == "signature"
 
     cache = Cache("cache_bits", context)
     return Option(
@@ -96,7 +142,7 @@ def _secret_cache(vector: str, method: str, count: Callable[[Parameters], int]) 
 
 # "The vector" is s1 in keygen, y in signing and z in verification.
 OPTIONS = (
-    Option("rows", lambda p: range(1, p.k + 1), ordered=True, moves_with=["keep"]),
+    Option("rows", lambda p: range(1, p.k + 1), ordered=True, moves_with=["keep"], matters=lambda p, _, o: o.batch == 1),
     Option(
         "window",
         _WINDOWS,
@@ -114,9 +160,9 @@ OPTIONS = (
         invalid=_invalid_a_cache,
         cache=Cache(
             "a_bits",
-            context=lambda o: (o.keep, o.w_bits),
+            context=lambda o: (_keeping(o), o.w_bits, o.y_bits),
             # The entries of a row save alike, and only a row that is recomputed saves more.
-            bends=lambda p, o: range(p.l, p.l * (p.k - o.keep) + 1, p.l),
+            bends=lambda p, o: range(p.l, p.l * (p.k - kept_rows(p, o)) + 1, p.l),
         ),
     ),
     Option("a_bits", _BITS, matters=lambda p, _, o: bool(o.a_cache) or _expanded(o)),
@@ -137,7 +183,7 @@ OPTIONS = (
         "c",
         _KEEP,
         operations=_WITH_CHALLENGE,
-        matters=lambda p, operation, o: operation != "sign" or o.keep < p.k,
+        matters=_c_matters,
     ),
     Option(
         "c_hat",
@@ -151,19 +197,53 @@ OPTIONS = (
         lambda p: range(p.k + 1),
         operations=_SIGN,
         ordered=True,
+        matters=lambda p, _, o: o.batch == 1 and o.w == "arena",
         displaces=lambda keep, strategy: {"rows": min(strategy.rows, max(keep, 1))},
     ),
-    Option("w0", ("wide", "compact"), operations=_SIGN, matters=lambda p, _, o: o.w_bits != 23),
+    Option("w0", ("wide", "compact"), operations=_SIGN, matters=_w0_matters),
+    Option(
+        "shortlist",
+        ("off", "on"),
+        operations=_SIGN,
+        matters=lambda p, _, o: kept_rows(p, o) < p.k,
+        admits=lambda p, _, value: value == "off" or shortlist_length(p, p.k) <= BLOCK,
+    ),
+    # Before y, so that a strategy with secret scratch keeps y in the signature, and not w.
+    Option(
+        "w",
+        ("arena", "signature"),
+        operations=_SIGN,
+        invalid=_invalid_w,
+        admits=lambda p, _, value: value == "arena" or room_in_signature(p, 32)[0] > 0,
+        displaces=lambda w, _: {"y": "stream", "w1": "hash"} if w == "signature" else {},
+        secret_scratch="signature",
+    ),
     Option("w1", ("hash", "signature"), operations=_SIGN),
     Option(
         "y",
         ("stream", "packed", "stored", "signature"),
         operations=_SIGN,
         invalid=_invalid_y,
+        displaces=lambda y, _: {"w": "arena"},
         secret_scratch="signature",
     ),
+    Option(
+        "y_bits",
+        (32, 24),
+        operations=_SIGN,
+        invalid=_invalid_y_bits,
+        displaces=lambda bits, _: {"vector_cache": 0} if bits < 32 else {},
+    ),
+    Option(
+        "batch",
+        range(1, 5),
+        operations=_SIGN,
+        ordered=True,
+        invalid=_invalid_batch,
+        displaces=lambda batch, _: _FOR_A_BATCH if batch > 1 else {},
+    ),
     Option("mask_seed", _KEEP, operations=_SIGN),
-    Option("order", ("z", "r0"), operations=_SIGN, matters=lambda p, _, o: o.keep > 0),
+    Option("order", ("z", "r0"), operations=_SIGN, matters=lambda p, _, o: kept_rows(p, o) > 0 or o.shortlist == "on"),
     _secret_cache("s1", "cs", lambda p: p.l),
     _secret_cache("s2", "cs", lambda p: p.k),
     _secret_cache("t0", "ct", lambda p: p.k),

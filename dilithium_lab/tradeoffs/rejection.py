@@ -82,6 +82,24 @@ def pass_rates(parameter_set: str | Parameters) -> PassRates:
     return PassRates(z, r0, ct0, hints, z**p.l * (r0 * ct0) ** p.k * hints)
 
 
+@cache
+def shortlist_length(p: Parameters, rows: int) -> int:
+    """The least room for the coefficients of so many rows that can fail r0, such that fewer than
+    one attempt in 2^64 has more of them.
+    """
+    near = (2 * (p.beta + p.tau * p.eta) + 2) / (2 * p.gamma2)
+    trials, tail = rows * N, 0.0
+    if near >= 1:
+        return trials
+    # Summed from the far end, since 1 - 2^-64 is 1 as a float.
+    for n in range(trials, 0, -1):
+        ways = math.lgamma(trials + 1) - math.lgamma(n + 1) - math.lgamma(trials - n + 1)
+        tail += math.exp(ways + n * math.log(near) + (trials - n) * math.log1p(-near))
+        if tail >= 2**-64:
+            return n
+    return 0
+
+
 def _ct0_tail(p: Parameters, threshold: int, sums: int) -> float:
     """For a coefficient S of c·t0: P(S >= threshold), or with sums=1, its sum over all from there.
 
