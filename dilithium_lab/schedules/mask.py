@@ -3,7 +3,18 @@
 from collections.abc import Callable
 from typing import Any
 
-from allocator.program import Affine, Array, Format, Kernel, Ref, declare, format_of, loop, named, require
+from allocator.program import (
+    Affine,
+    Array,
+    Format,
+    Kernel,
+    Ref,
+    declare,
+    format_of,
+    loop,
+    named,
+    require,
+)
 from dilithium_lab.kernels.arithmetic import (
     add,
     add_to_packed,

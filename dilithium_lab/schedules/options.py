@@ -142,7 +142,13 @@ def _secret_cache(vector: str, method: str, count: Callable[[Parameters], int]) 
 
 # "The vector" is s1 in keygen, y in signing and z in verification.
 OPTIONS = (
-    Option("rows", lambda p: range(1, p.k + 1), ordered=True, moves_with=["keep"], matters=lambda p, _, o: o.batch == 1),
+    Option(
+        "rows",
+        lambda p: range(1, p.k + 1),
+        ordered=True,
+        moves_with=["keep"],
+        matters=lambda p, _, o: o.batch == 1,
+    ),
     Option(
         "window",
         _WINDOWS,
@@ -243,7 +249,12 @@ OPTIONS = (
         displaces=lambda batch, _: _FOR_A_BATCH if batch > 1 else {},
     ),
     Option("mask_seed", _KEEP, operations=_SIGN),
-    Option("order", ("z", "r0"), operations=_SIGN, matters=lambda p, _, o: kept_rows(p, o) > 0 or o.shortlist == "on"),
+    Option(
+        "order",
+        ("z", "r0"),
+        operations=_SIGN,
+        matters=lambda p, _, o: kept_rows(p, o) > 0 or o.shortlist == "on",
+    ),
     _secret_cache("s1", "cs", lambda p: p.l),
     _secret_cache("s2", "cs", lambda p: p.k),
     _secret_cache("t0", "ct", lambda p: p.k),
