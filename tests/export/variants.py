@@ -42,6 +42,9 @@ VARIANTS = {
     "lanes": options(P44, cs="lanes", ct="lanes", s1_cache=2, t0_cache=2),
     "kronecker": options(P44, cs="kronecker", ct="kronecker"),
     "caches": options(P44, rows=2, keep=3, a_cache=5, a_bits=23, vector_cache=2, cache_bits=24),
+    "shortlist": options(P44, **SMALL, cs="lanes", shortlist="on", y="packed"),
+    "lent": options(P44, True, w="signature", y="stream", rows=3, y_bits=24, shortlist="on"),
+    "batch": options(P44, batch=3, a_cache=5),
     "custom": options(CUSTOM),
     "custom-small": options(CUSTOM, **SMALL, cs="lanes"),
 }

@@ -66,7 +66,7 @@ def any_options(draw):
 @given(any_options())
 def test_any_options_that_go_together_are_right(case):
     name, options = case
-    scratch = options.get("y") == "signature"
+    scratch = "signature" in (options.get("y"), options.get("w"))
     try:
         lab.plan(name, "sign", options=options, secret_scratch=scratch)
     except lab.InputError as error:
@@ -81,6 +81,8 @@ def test_any_options_that_go_together_are_right(case):
         *({"strategy": strategy} for strategy in STRATEGIES),
         {"options": LEAN, "secret_scratch": True},
         {"options": LEAN | {"keep": 2, "rows": 1, "w1": "signature", "order": "r0"}},
+        {"options": {"batch": 3}},
+        {"options": {"w": "signature", "rows": 3, "shortlist": "on"}, "secret_scratch": True},
     ],
     ids=str,
 )
