@@ -21,6 +21,8 @@ CORE = [
     ("ML-DSA-44", "reference", {"w1": "signature", "a_bits": 23, "cs": "ntt24"}),
     ("Dilithium3", "brs22", {"ct": "kronecker", "key_format": "seed", "keep": 2}),
     ("ML-DSA-44", "brs22", {"w_bits": 23, "window": 64, "product_window": 64, "cs": "lanes"}),
+    ("ML-DSA-44", "brs22", {"rows": 1, "keep": 0, "shortlist": "on", "y_bits": 24}),
+    ("ML-DSA-44", "brs22", {"batch": 2}),
 ]
 _MORE_OPTIONS = [
     ("brs22", {}),
@@ -30,6 +32,8 @@ _MORE_OPTIONS = [
     ("brs22", {"window": 128, "product_window": 128, "cs": "schoolbook", "w1": "signature"}),
     ("brs22", {"w_bits": 23, "vector_cache": 1, "cache_bits": 23, "a_cache": 1, "ct": "lanes"}),
     ("brs22", {"cs": "schoolbook", "ct": "ntt", "t0_cache": 1, "cache_bits": 23}),
+    ("brs22", _SMALL | {"window": 32, "product_window": 16, "w_bits": 23, "shortlist": "on"}),
+    ("brs22", {"batch": 3, "w_bits": 23}),
 ]
 _CUSTOM = [
     custom_parameters(3, 15, 4, 64, 2**20, (Q - 1) // 6, 255, name="wide"),

@@ -9,6 +9,7 @@ from twins.operands import format_of
 from allocator.program import Bytes
 from dilithium_lab.engine.c.twins import parameters
 from dilithium_lab.kernels import formats as f
+from dilithium_lab.kernels.sharing import Batch
 from dilithium_lab.multipliers.lanes import LaneTable
 from dilithium_lab.spec.packing import simple_bit_pack, simple_bit_unpack
 from dilithium_lab.spec.parameters import Q
@@ -29,7 +30,8 @@ def arguments(call, p, values, seed=0):
             found[name] = _message(p, values[name])
         elif storage == f.RND:
             found[name] = values[name] and runners.Block(values[name], skew, writable=False)
-        elif name == "result" and kernel.in_place:
+        # Operands that share only their ends overlap in whole programs, and lie apart here.
+        elif name == "result" and kernel.in_place and not kernel.operands[name].share_end:
             block = found[name] = found[kernel.in_place]
             block.content = block.content.ljust(storage.size, b"\xc3")
             block.skew, block.writable = block.skew & 4, True
@@ -65,6 +67,8 @@ def _compare_output(call, name, content, value):
         assert sponges.visible(content) == sponges.visible(_state(call, value)), name
     elif call.kernel.name == "zero":
         assert content == bytes(storage.size)
+    elif isinstance(storage, Batch):
+        assert np.array_equal(np.array(storage.decode(content)) % Q, np.array(value) % Q), name
     elif isinstance(storage, Bytes | f.Coefficients | LaneTable):
         assert content == storage.encode(value), name
     else:

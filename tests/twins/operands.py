@@ -4,10 +4,11 @@ import inspect
 
 import numpy as np
 
-from allocator.program import Bytes, Index
+from allocator.program import Array, Bytes, Index
 from allocator.program.kernel import Access
 from dilithium_lab.kernels import formats as f
 from dilithium_lab.kernels.hashing import Message, Sponge
+from dilithium_lab.kernels.shortlist import NearList, note_near
 from dilithium_lab.multipliers.lanes import LaneTable
 from dilithium_lab.spec.packing import hint_bit_pack
 from dilithium_lab.spec.parameters import N, Q
@@ -88,6 +89,10 @@ class Draw:
                 return self._challenge()
             case LaneTable():
                 return self.between(-storage.bound, storage.bound)
+            case NearList():
+                return np.zeros(storage.length + 1, np.int64)
+            case Array():
+                return [self.value(name, storage.element) for _ in range(storage.count)]
             case Bytes():
                 return self._hints() if name == "h" else self.rng.bytes(storage.size)
         return self._opaque(name, storage)
@@ -155,6 +160,34 @@ class Draw:
             sign = self.rng.choice([-1, 1])
             product[i] = sign * self.rng.integers(2, 100)
             window[i] = sign * p.gamma2 + self.rng.integers(-1, 2) - product[i]
+
+    def _near_row(self, count, window=slice(None)):
+        """A row of w in which so many coefficients, all in `window`, lie near ±γ2."""
+        p, w = self.p, np.zeros(N, np.int64)
+        places = self.rng.permutation(np.arange(N)[window])[:count]
+        sizes = p.gamma2 - self.between(0, 2 * p.beta + 1, len(places), edges=[p.beta])
+        w[places] = sizes * self.rng.choice([-1, 1], len(places)) % Q
+        return w
+
+    def _adjust_note_near(self, values):
+        """The list is begun, and the row adds few, or many, or more than there is room for."""
+        near, turn = values["near"], STYLES.index(self.style)
+        note_near.compute(near, self._near_row(3), 0, self.p)
+        if self.style != "random":
+            values["w"] = self._near_row((0, N, len(near) - 4, len(near), 8)[turn])
+
+    def _adjust_subtract_from_near(self, values):
+        """Some entries lie in the product's window, and some in another window or row."""
+        p, count = self.p, len(values["product"])
+        values["product"] = self.between(-p.beta, p.beta, count)
+        window = slice(values["index"] * count, (values["index"] + 1) * count)
+        note_near.compute(values["near"], self._near_row(3), (values["row"] + 1) % p.k, p)
+        note_near.compute(values["near"], self._near_row(1), values["row"], p)
+        note_near.compute(values["near"], self._near_row(1, window), values["row"], p)
+
+    def _adjust_near_are_below(self, values):
+        note_near.compute(values["near"], self._near_row(5), 0, self.p)
+        values["near"][0] |= (self.style == "lowest") << 23
 
     def _adjust_add_to_packed(self, values):
         values["product"] = self.between(-self.p.beta, self.p.beta, len(values["product"]))
