@@ -1,18 +1,21 @@
 """`plan`, `explore` and `export`, for ML-DSA or for a scheme of your own."""
 
 import os
+import shlex
 from collections.abc import Iterable, Mapping
+from pathlib import Path
 from typing import Any
 
 from allocator.errors import InputError
 from dilithium_lab.engine import jobs
 from dilithium_lab.engine.export.folder import Export
+from dilithium_lab.engine.export.stamp import command_line
 from dilithium_lab.engine.loading import load_scheme
 from dilithium_lab.engine.plan import OperationPlan
 from dilithium_lab.engine.scheme import Schedule, Scheme
 from dilithium_lab.engine.search.front import Front
 from dilithium_lab.engine.search.plot import plot_fronts
-from dilithium_lab.engine.targets import DEFAULT_TARGET, Target
+from dilithium_lab.engine.targets import DEFAULT_TARGET, TARGETS, Target
 from dilithium_lab.engine.toolchain import Toolchain
 from dilithium_lab.mldsa.scheme import ML_DSA
 
@@ -20,6 +23,7 @@ __all__ = ["Export", "Front", "OperationPlan", "explore", "export", "plan", "plo
 
 AnyScheme = Scheme | str | os.PathLike[str] | None
 Flags = str | Iterable[str] | None
+_FLAGS = {"costs": "cost"}
 
 
 def plan(
@@ -111,24 +115,58 @@ def export(
     key_format: str | None = None,
     stream: bool = False,
     scheme: AnyScheme = None,
+    api: str | Iterable[str] = (),
     **choices: Any,
 ) -> Export:
     """Export one or more sets, and write the folder `out` if it is given.
 
     `only` names the operations wanted. The other arguments are those of `plan`. `ram` may also
     map operations to their budgets, and a `schedule` serves the operation that it was written for.
+    `api` adds the functions of `"pqclean"` or `"pqm4"`.
     """
+    sets, only, api, cflags = map(_reusable, (sets, only, api, cflags))
+    chosen, toolchain = _variant(scheme, stream, options), Toolchain(target, cc, cflags)
+    flags = {
+        "from": _seen_from(out, scheme),
+        "target": toolchain.target.name if toolchain.target in TARGETS.values() else target,
+        "cc": _seen_from(out, cc) if cc and os.sep in cc else cc,
+        "cflags": shlex.join(toolchain.cflags) or None,
+        "strategy": strategy,
+        "option": options,
+        "key-format": key_format,
+        "stream": stream,
+        **{_FLAGS.get(name, name.replace("_", "-")): value for name, value in choices.items()},
+        "only": only,
+        "api": api,
+        "prefix": None if prefix == "lab" else prefix,
+    }
+    flags.pop("progress", None)
+    named = sets if isinstance(sets, list) else [sets]
     return jobs.export(
-        *(_variant(scheme, stream, options), sets, out, strategy),
-        *(_with_key_format(options, key_format), Toolchain(target, cc, cflags)),
+        *(chosen, sets, out, strategy, _with_key_format(options, key_format), toolchain),
         only=only,
         prefix=prefix,
+        api=api,
+        command=command_line([x.name if x in chosen.sets else x for x in named], flags),
         **choices,
     )
 
 
 def chosen_scheme(scheme: AnyScheme) -> Scheme:
     return ML_DSA if scheme is None else load_scheme(scheme)
+
+
+def _reusable(given: Any) -> Any:
+    """An iterator can be read only once, and a set of parameters may itself be a tuple."""
+    several = isinstance(given, Iterable) and not (isinstance(given, str) or hasattr(given, "name"))
+    return list(given) if several else given
+
+
+def _seen_from(folder: str | os.PathLike[str] | None, path: Any) -> Any:
+    """A path as the command in an export must give it, which is run in that export's folder."""
+    if not isinstance(path, str | os.PathLike):
+        return path
+    return str(Path(path).absolute()) if folder is None else os.path.relpath(path, folder)
 
 
 def _variant(scheme: AnyScheme, stream: bool, options: Mapping[str, object] | None) -> Scheme:

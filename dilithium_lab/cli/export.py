@@ -13,6 +13,12 @@ from dilithium_lab.cli._shared import json_option, print_json
 @click.option("--only", multiple=True, metavar="OP", help="Just this operation. May be repeated.")
 @click.option("--prefix", default="lab", metavar="NAME", help="Start C names with this, not lab.")
 @click.option(
+    "--api",
+    multiple=True,
+    metavar="NAME",
+    help="Add the functions of pqclean or of pqm4, in api.h. May be repeated.",
+)
+@click.option(
     "--out",
     required=True,
     type=click.Path(file_okay=False, path_type=Path),
@@ -30,8 +36,8 @@ def command(out: Path, as_json: bool, **choices: Any) -> None:
     """
     from dilithium_lab.planning import export
 
-    result = export(**choices, progress=True)
-    click.echo(f"wrote {len(result.save(out))} files in {out}; start with README.md", err=True)
+    result = export(**choices, out=out, progress=True)
+    click.echo(f"wrote {len(result.files)} files in {out}; start with README.md", err=True)
     if as_json:
         print_json(result.summary())
     else:

@@ -97,6 +97,8 @@ def export(
     prefix: str = "lab",
     ram: Size | Mapping[str, Size] | None = None,
     schedule: Any = None,
+    api: str | Iterable[str] = (),
+    command: str = "",
     progress: bool = False,
     **choices: Any,
 ) -> Export:
@@ -130,6 +132,8 @@ def export(
             prefix,
             cc=toolchain.cc,
             cflags=toolchain.cflags,
+            api=api,
+            command=command,
             progress=progress,
         )
         over = _over_budget(result)

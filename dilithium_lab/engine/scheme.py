@@ -145,6 +145,8 @@ class Scheme:
     """Where the `$names` in its entry points and in `definitions` are defined."""
     costs: Path | None = None
     """A folder of costs from `dilithium-lab calibrate`, with which a budget needs no compiler."""
+    licence: str = "Apache-2.0"
+    """The SPDX expression that each file of an export carries."""
     streamed: "Scheme | None" = None
     """What `--stream` chooses: a scheme of another name, whose operations use streams."""
 
@@ -224,6 +226,14 @@ class Scheme:
     def definitions(self, units: Sequence["Unit"]) -> str:
         """The C of those declarations."""
         return ""
+
+    def self_check(self, units: Sequence["Unit"]) -> str:
+        """Statements that the self-test runs on those, with `CHECK(condition)` and the `arena`."""
+        return ""
+
+    def wrappers(self, units: Sequence["Unit"], apis: Sequence[str]) -> dict[str, str]:
+        """The files that give an export the functions of other libraries, by their names."""
+        raise InputError(f"{self.name} has no functions but its own; leave out --api")
 
 
 def _is_set(p: Any) -> bool:

@@ -6,15 +6,18 @@ from typing import Any
 
 from allocator.errors import InputError
 from allocator.program import Notation
-from dilithium_lab.engine.export.units import Unit
+from dilithium_lab.engine.export.units import Unit, filled
 from dilithium_lab.engine.options import Options
 from dilithium_lab.engine.scheme import Landmark, Scheme
 from dilithium_lab.kernels.libraries import HASHING
 from dilithium_lab.mldsa import streamed
+from dilithium_lab.mldsa.assurance import mu_check, pairwise_tests
 from dilithium_lab.mldsa.forms import FORMS, LADDER
+from dilithium_lab.mldsa.notes import notes, where_tr_is
 from dilithium_lab.mldsa.operations import OPERATIONS
 from dilithium_lab.mldsa.peers import peers
 from dilithium_lab.mldsa.strategies import STRATEGIES
+from dilithium_lab.mldsa.wrappers import wrappers
 from dilithium_lab.schedules import labels
 from dilithium_lab.schedules.options import OPTIONS
 from dilithium_lab.schedules.streamed_options import STREAMED_OPTIONS
@@ -24,26 +27,11 @@ _HERE = Path(__file__).parent
 _CUSTOM = ("k", "l", "eta", "tau", "gamma1", "gamma2", "omega", "c_tilde_bytes")
 # The 32-bit accumulators are reduced only by the inverse NTT, which takes sums of 16 products.
 _MAX_COLUMNS = 15
-_SECRET_SCRATCH = {
-    "y": "the mask y, and z before its check",
-    "w": "the commitment w, and the seed of the mask y",
-}
-_KEY_NOTES = {
-    "expanded": "Signing takes as `sk` what `expand` made of the secret key. That is secret, is "
-    "4-byte aligned, may lie in flash, and serves only an export with the same options.",
-    "seed": "Signing takes as `sk` the seed that key generation was given.",
-}
-_STREAM_NOTES = {
-    "verify": [
-        "What the two readers give need not be trusted, and may change between reads. The key is "
-        "read once, and must hash to `tr`. Parts of the signature may be read several times, and "
-        "must be the same each time. `tr` and `mu` must be trusted: if you hash an image from the "
-        "same storage, run only the very bytes that you hashed."
-    ],
-}
 
 
 class _MlDsa(Scheme):
+    _has_streams = False
+
     def describe_set(self, p: Parameters) -> dict[str, Any]:
         return {name: getattr(p, name) for name in _CUSTOM}
 
@@ -72,68 +60,37 @@ class _MlDsa(Scheme):
         return 0xFFFF // p.l
 
     def notes(self, units: Sequence[Unit]) -> list[str]:
-        notes = []
-        if any(unit.operation in ("sign", "verify") for unit in units):
-            notes.append(
-                "A message or context of length 0 may be NULL, and a context has at most 255 bytes."
-            )
-            if not all(unit.p.version.frames_message for unit in units):
-                notes.append("The rounds before FIPS 204 have no context: pass NULL and 0.")
-        return notes + _signing_notes([unit for unit in units if unit.operation == "sign"])
+        return notes(units, streamed=self._has_streams)
 
     def declarations(self, units: Sequence[Unit]) -> str:
-        return (_HERE / "mu.h").read_text("utf-8") * _takes_mu(units)
+        streamed = self._has_streams
+        mu = filled(_HERE / "mu.h.in", tr=where_tr_is(units), streamed=streamed)
+        return "\n".join([*[mu] * self._takes_mu(units), *pairwise_tests(units, streamed=streamed)])
 
     def definitions(self, units: Sequence[Unit]) -> str:
-        return (_HERE / "mu.c").read_text("utf-8") * _takes_mu(units)
+        names = ["mu.c", *["tr.c"] * self._has_streams] * self._takes_mu(units)
+        return "".join((_HERE / name).read_text("utf-8") for name in names)
+
+    def self_check(self, units: Sequence[Unit]) -> str:
+        return mu_check(streamed=self._has_streams) * self._takes_mu(units)
+
+    def wrappers(self, units: Sequence[Unit], apis: Sequence[str]) -> dict[str, str]:
+        if self._has_streams:
+            raise InputError("the functions of PQClean and pqm4 take no streams; drop --stream")
+        return wrappers(units, apis)
+
+    def _takes_mu(self, units: Sequence[Unit]) -> bool:
+        return self._has_streams or any(x.suffix == "_mu" for unit in units for x in unit.entries)
 
 
 class _Streamed(_MlDsa):
+    _has_streams = True
+
     def parameter_set(self, name: Any) -> Any:
         p = ML_DSA.parameter_set(name)
         if not p.version.frames_message:
             raise InputError(f"{p.name} cannot be streamed; choose a set of FIPS 204")
         return p
-
-    def notes(self, units: Sequence[Unit]) -> list[str]:
-        return [*dict.fromkeys(x for unit in units for x in _STREAM_NOTES.get(unit.operation, ()))]
-
-    def declarations(self, units: Sequence[Unit]) -> str:
-        return (_HERE / "mu.h").read_text("utf-8") + (_HERE / "tr.h").read_text("utf-8")
-
-    def definitions(self, units: Sequence[Unit]) -> str:
-        return (_HERE / "mu.c").read_text("utf-8") + (_HERE / "tr.c").read_text("utf-8")
-
-
-def _takes_mu(units: Sequence[Unit]) -> bool:
-    return any(entry.suffix == "_mu" for unit in units for entry in unit.entries)
-
-
-def _signing_notes(signers: Sequence[Unit]) -> list[str]:
-    """What the signature buffer holds during a call, and what else a signer must know."""
-    if not signers:
-        return []
-    notes = [
-        "During signing, the signature buffer holds parts of candidates: c~, w1, hints, and "
-        "polynomials of z that have passed their bound. A rejected candidate leaks the key, so "
-        "that buffer is secret until the call returns.",
-        "`rnd` is fresh random bytes, or NULL for deterministic signing.",
-        "Signing gives up after LAB_MAX_ATTEMPTS. FIPS 204 allows any cap from 821 on, which an "
-        "honest key never reaches.",
-    ]
-    held = [
-        what
-        for name, what in _SECRET_SCRATCH.items()
-        if any(getattr(unit.options, name) == "signature" for unit in signers)
-    ]
-    if held:
-        notes.insert(
-            1,
-            f"SECRET SCRATCH: it also holds {'; or '.join(held)}. One read or write of it by other "
-            "code (DMA, an interrupt, a non-secure world) during the call can give away the key.",
-        )
-    formats = dict.fromkeys(unit.options.key_format for unit in signers)
-    return notes + [_KEY_NOTES[each] for each in formats if each in _KEY_NOTES]
 
 
 _COMMON: dict[str, Any] = {

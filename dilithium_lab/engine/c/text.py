@@ -1,6 +1,7 @@
 """Users' text as C: names, comments, and lists that wrap."""
 
 import re
+import textwrap
 from collections.abc import Iterator, Sequence
 
 from allocator.text import printable
@@ -27,6 +28,13 @@ def comment(text: str) -> str:
     """Text that cannot end a comment, start a trigraph, or be taken for a `$name`."""
     text = printable(text).replace("$", "＄").replace("??", "? ?")
     return text.replace("*/", "* /").replace("/*", "/ *")
+
+
+def paragraph(text: str, first: str = "", later: str = "") -> str:
+    """Lines of at most 100 columns, with these indents. A flag or a command's name stays whole."""
+    return textwrap.fill(
+        text, 100, initial_indent=first, subsequent_indent=later, break_on_hyphens=False
+    )
 
 
 def wrapped(opening: str, items: Sequence[str], closing: str, width: int = 84) -> Iterator[str]:

@@ -17,11 +17,12 @@ from allocator.program.streams import kernel_calls
 from allocator.table import Table
 from dilithium_lab.engine import targets
 from dilithium_lab.engine.c.library import Forms
+from dilithium_lab.engine.c.text import paragraph
 from dilithium_lab.engine.c.twins import NoTwin, is_ours
 from dilithium_lab.engine.costs import flash
 from dilithium_lab.engine.costs.model import cost_model
 from dilithium_lab.engine.costs.prices import NoCosts
-from dilithium_lab.engine.export import frames, header, sources, supplied
+from dilithium_lab.engine.export import frames, header, notes, sources, stamp, supplied
 from dilithium_lab.engine.export.selftest import selftest
 from dilithium_lab.engine.export.units import Unit, by_scope, plain_name, scope_of, template
 from dilithium_lab.engine.folders import MANIFEST, refuse_plan_folder
@@ -47,7 +48,8 @@ class Export:
     """Plans as C for one target. `files` has each file's text, by its name in the folder.
 
     Making one compares the C of each kernel of the user's with its Python. `image` is the budget
-    for which the plans were chosen, and is only recorded.
+    for which the plans were chosen, and `command` the line that makes these files; both are only
+    recorded. `api` names other libraries, whose functions are added.
     """
 
     def __init__(
@@ -59,6 +61,8 @@ class Export:
         cc: str | None = None,
         cflags: str | Iterable[str] | None = None,
         image: int | None = None,
+        api: str | Iterable[str] = (),
+        command: str = "",
         progress: bool = False,
     ) -> None:
         self.plans, self.image_budget_bytes = tuple(plans), image
@@ -86,6 +90,11 @@ class Export:
         self._model = cost_model(self.scheme, self.toolchain, by_hand).formed(self.forms)
         for unit in self.units:
             _refuse_unexportable(unit)
+        self.command = command
+        apis = [api] if isinstance(api, str) else list(api)
+        self._wrappers = self.scheme.wrappers(self.units, apis) if apis else {}
+        if f"{self.prefix.lower()}.h" in self._wrappers:
+            raise InputError(f"--api writes {self.prefix.lower()}.h; choose another prefix")
         self._model.check_twins(self.units, progress=progress)
 
     @property
@@ -115,6 +124,7 @@ class Export:
         files = sources.c_files(
             units, model.dialect, model.wiped_stack_bytes, title, measured=measured
         )
+        files |= self._wrappers
         built = sorted(name for name in files if name.endswith((".c", ".S")))
         assembly = any(name.endswith(".S") for name in built)
         compiler, flags = self._build_line()
@@ -128,11 +138,8 @@ class Export:
             sources=" ".join(built),
             flags=" ".join(_cmake_argument(flag) for flag in flags),
         )
-        files["selftest/selftest.c"] = selftest(units)
-        notes = (
-            textwrap.fill(note, 100, initial_indent="- ", subsequent_indent="  ")
-            for note in (*header.notes(units), *self._sharing_notes())
-        )
+        files |= selftest(units)
+        listed = [*notes.notes(units, target), *self._sharing_notes()]
         files["README.md"] = template(
             "README.md",
             title=title,
@@ -141,10 +148,19 @@ class Export:
             globs="*.c *.S" if assembly else "*.c",
             example=textwrap.indent("\n".join(header.example(units)), "    "),
             table=self.table().to_markdown(),
-            figures=textwrap.fill(self._note(), 100),
-            notes="\n".join(notes),
+            figures=paragraph(self._note()),
+            stack=paragraph(notes.stack_to_reserve(self._stack_bytes(), target)),
+            notes="\n".join(paragraph(note, "- ", "  ") for note in listed),
+            wrappers=" and ".join(f"`{name}`" for name in self._wrappers),
+            generator=stamp.generator(),
+            command=stamp.COMMAND * bool(self.command),
         )
-        files = {self.prefixed(name): self.prefixed(text) for name, text in files.items()}
+        files = {
+            self.prefixed(name): stamp.stamped(
+                name, self.prefixed(text), self.scheme.licence, self.command
+            )
+            for name, text in files.items()
+        }
         return files | {MANIFEST: json.dumps(self.summary(), indent=2) + "\n"}
 
     def save(self, folder: str | os.PathLike[str]) -> list[Path]:
@@ -172,6 +188,8 @@ class Export:
             described = {unit.operation: self._describe(unit) for unit in units}
             sets.append({"name": p.name, **custom, "operations": described})
         facts = {"format": "dilithium-lab-export", "version": 1, "scheme": self.scheme.name}
+        made = {"generator": stamp.generator(), "command": self.command or None}
+        facts |= made | {"licence": self.scheme.licence}
         image = {"image_bytes": self.image_bytes, "image_budget_bytes": self.image_budget_bytes}
         return facts | {"prefix": self.prefix, "target": self.target, **image, "sets": sets}
 
@@ -180,6 +198,10 @@ class Export:
         # The user's function keeps its name, which may be that of another export's.
         kept = "".join(rf"(?!{each.function}\b)" for each in self._supplied)
         return re.sub(rf"\b{kept}(lab|LAB)(?=_|\.[ch]\b)", lambda found: names[found[0]], text)
+
+    def _stack_bytes(self) -> int | None:
+        estimates = [self._model.estimate_if_known(unit) for unit in self.units]
+        return max(each.stack_bytes for each in estimates if each) if all(estimates) else None
 
     def _sharing_notes(self) -> list[str]:
         try:

@@ -1,18 +1,19 @@
 """lab.h: what an export's callers see."""
 
-import textwrap
 from collections.abc import Iterator, Sequence
 
 from allocator.program.streams import streams_of
 from dilithium_lab.engine.c import streams
-from dilithium_lab.engine.c.text import INDENT, comment, wrapped
+from dilithium_lab.engine.c.text import INDENT, comment, paragraph, wrapped
 from dilithium_lab.engine.export import supplied
+from dilithium_lab.engine.export.notes import notes
 from dilithium_lab.engine.export.units import Unit, by_scope, plain_name, statuses, template
 from dilithium_lab.engine.interface import Entry
+from dilithium_lab.engine.targets import Target
 from dilithium_lab.engine.task import precomputed
 
 
-def header(units: Sequence[Unit], title: str) -> str:
+def header(units: Sequence[Unit], title: str, target: Target) -> str:
     scheme, scopes = units[0].task.scheme, by_scope(units)
     parts = ["\n".join(_declarations(scope, of_set)) for scope, of_set in scopes.items()]
     if any(streams_of(unit.program) for unit in units):
@@ -22,10 +23,9 @@ def header(units: Sequence[Unit], title: str) -> str:
     largest = max(unit.layout.arena_bytes for unit in units)
     parts.append(f"/* Enough for every operation here. */\n#define LAB_ARENA_BYTES {largest}u\n")
     parts += filter(None, [scheme.declarations(units)])
-    parts += (f"{each.prototype}\n" for each in _supplied(units))
+    parts += (f"{each.prototype}\n" for each in supplied.of_units(units))
     listed = "".join(
-        textwrap.fill(comment(note), 100, initial_indent=" * - ", subsequent_indent=" *   ") + "\n"
-        for note in notes(units)
+        paragraph(comment(note), " * - ", " *   ") + "\n" for note in notes(units, target)
     )
     macros = {
         f"#define LAB_{name} {f'({code})' if code else 0}": meaning
@@ -36,16 +36,6 @@ def header(units: Sequence[Unit], title: str) -> str:
     return template(
         "lab.h", title=title, notes=listed, statuses=codes, declarations="\n".join(parts)
     )
-
-
-def notes(units: Sequence[Unit]) -> list[str]:
-    """What callers must know, beside what holds for any export."""
-    return [*units[0].task.scheme.notes(units), *(each.note for each in _supplied(units))]
-
-
-def _supplied(units: Sequence[Unit]) -> list[supplied.Function]:
-    task = units[0].task
-    return supplied.of(task.scheme, task.menu.forms(units[0].options))
 
 
 def signature(unit: Unit, entry: Entry) -> str:
@@ -97,7 +87,7 @@ def _declarations(scope: str, units: Sequence[Unit]) -> Iterator[str]:
     for unit in units:
         for entry in unit.entries:
             if entry.purpose:
-                yield textwrap.fill(f"/* {comment(entry.purpose)} */", 100, subsequent_indent="   ")
+                yield paragraph(f"/* {comment(entry.purpose)} */", later="   ")
             yield f"{signature(unit, entry)};\n"
 
 

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from dilithium_lab.engine.c.library import Forms
 from dilithium_lab.engine.c.replacing import Replaceable, Supplied
+from dilithium_lab.engine.export.units import Unit
 from dilithium_lab.engine.scheme import Scheme
 
 if TYPE_CHECKING:
@@ -40,6 +41,11 @@ def of(scheme: Scheme, forms: Forms) -> list[Function]:
         for name, value in forms
         if isinstance(value, Supplied)
     ]
+
+
+def of_units(units: Sequence[Unit]) -> list[Function]:
+    task = units[0].task
+    return of(task.scheme, task.menu.forms(units[0].options))
 
 
 def costs_by_hand(functions: Sequence[Function], given: Mapping[str, float]) -> dict[str, float]:

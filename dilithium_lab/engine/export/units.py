@@ -18,6 +18,7 @@ from dilithium_lab.engine.options import Options
 from dilithium_lab.engine.scheme import Scheme
 from dilithium_lab.engine.task import Recorded, Task
 
+_TEMPLATES = Path(__file__).with_name("templates")
 _OWN_STATUSES = {TOO_MANY_ATTEMPTS: "TOO_MANY_ATTEMPTS", IO_ERROR: "IO_ERROR", PAUSED: "PAUSED"}
 
 
@@ -95,9 +96,17 @@ def by_scope(units: Iterable[Unit]) -> dict[str, list[Unit]]:
 
 
 def template(file: str, /, **values: object) -> str:
-    return templating.fill(template_text(file), Source(f"{file}.in", 1), values)[0] + "\n"
+    return filled(_TEMPLATES / f"{file}.in", **values)
+
+
+def filled(path: Path, /, **values: object) -> str:
+    return templating.fill(_text(path), Source(path.name, 1), values)[0] + "\n"
+
+
+def template_text(file: str) -> str:
+    return _text(_TEMPLATES / f"{file}.in")
 
 
 @cache
-def template_text(file: str) -> str:
-    return (Path(__file__).with_name("templates") / f"{file}.in").read_text("utf-8")
+def _text(path: Path) -> str:
+    return path.read_text("utf-8")

@@ -1,0 +1,56 @@
+"""What an export's header and README tell its callers, beside the scheme's own notes."""
+
+from collections.abc import Sequence
+
+from allocator.program.streams import kernel_calls
+from allocator.program.tree import reads_secret
+from dilithium_lab.engine import targets
+from dilithium_lab.engine.export import supplied
+from dilithium_lab.engine.export.units import Unit
+
+
+def notes(units: Sequence[Unit], target: targets.Target) -> list[str]:
+    has_secrets = any(
+        reads_secret(call) for unit in units for call in kernel_calls(unit.program.calls)
+    )
+    theirs = (each.note for each in supplied.of_units(units))
+    return [*units[0].task.scheme.notes(units), *theirs, *_guarantees(target) * has_secrets]
+
+
+def stack_to_reserve(stack_bytes: int | None, target: targets.Target) -> str:
+    """A paragraph on the stack, given that of the deepest operation if it is known."""
+    core = targets.core(target)
+    frame = core.interrupt_frame_bytes
+    if stack_bytes is None:
+        return f"Measure the stack, and reserve {frame} B more for an interrupt's frame."
+    what = "the registers that an RTOS saves" if core.riscv else "what the core pushes"
+    with_fpu = ""
+    if core.thumb2 and core.constant_time_long_multiply and not core.fpu:
+        with_fpu = " If the calling task uses floating point, that frame takes 108 B."
+    return (
+        f"**Reserve {stack_bytes + frame:,} B of stack** below the caller's own frame"
+        f"{'' if target.cpu else f', on a {core.name}'}: {stack_bytes:,} B for the deepest "
+        f"operation, and {frame} B for an interrupt's frame, which is {what}.{with_fpu} Add the "
+        "frames of any handlers that run on the same stack. Another compiler or other flags give "
+        "other frames, and -O0 takes kilobytes more: `dilithium-lab measure . --cc CC "
+        "--cflags=FLAGS` measures your build, and fails if it breaks this export's budget."
+    )
+
+
+def _guarantees(target: targets.Target) -> list[str]:
+    if not target.cpu:
+        multiplies = (
+            "So must its multiplies, also those with a 64-bit result, unless it is a Cortex-M3 or "
+            "has only 16-bit Thumb, for which the C does without those."
+        )
+    elif target.constant_time_long_multiply:
+        multiplies = "So must its multiplies, also those with a 64-bit result."
+    else:
+        multiplies = (
+            "So must its 32-bit multiply; one with a 64-bit result meets only public values."
+        )
+    return [
+        "The core must load, store, shift, add and do logic in a time that does not depend on the "
+        f"data. {multiplies} No secret meets a divide.",
+        "What an interrupt saves during a call may hold secrets, and is not wiped.",
+    ]
