@@ -23,6 +23,8 @@ from allocator.program.tree import (
 _COUNTERS = "ijnmabcdefgh"
 _PLACE = "place"
 ATTEMPTS = "attempts"
+ALL_ATTEMPTS = (0, 2**32 - 1)
+"""The value of that input with which a program never pauses."""
 
 
 class Names:

@@ -124,6 +124,10 @@ class Program:
     notation: Notation = field(default_factory=Notation)
     former_ids: Mapping[Variable, str] = field(default_factory=dict)
 
+    @property
+    def pauses(self) -> bool:
+        return any(isinstance(node, Loop) and node.share for node in walk(self.body))
+
     def label(self, name: str) -> str:
         return self.labels.get(name, name)
 

@@ -1,10 +1,11 @@
 """How an operation's buffers cross its C interface."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 from allocator.program import Bytes
+from allocator.program.language import ATTEMPTS
 from allocator.program.tree import Variable
 from dilithium_lab.engine.c.emitter import member
 from dilithium_lab.engine.c.streams import POINTERS
@@ -91,3 +92,16 @@ class Entry:
     def parameters(self) -> list[Parameter]:
         own = (each for argument in self.arguments for each in argument.parameters)
         return [*own, Parameter("arena", "void *")]
+
+
+def pausing(entries: Sequence[Entry], purpose: str) -> list[Entry]:
+    """For a program that can pause: the entries with all attempts, and the last with only some."""
+    words = "(const uint8_t *)(const uint32_t[]){{{}}}".format
+    every = Argument(ATTEMPTS, [], lambda _: [], words("0, UINT32_MAX"))
+    numbers = [Parameter("first", "uint32_t"), Parameter("count", "uint32_t")]
+    some = Argument(ATTEMPTS, numbers, lambda x: list(x[ATTEMPTS]), words("first, count"))
+    last = entries[-1]
+    return [
+        *(replace(each, arguments=[*each.arguments, every]) for each in entries),
+        Entry(f"{last.suffix}_attempts", purpose, [*last.arguments, some], last.replaces),
+    ]

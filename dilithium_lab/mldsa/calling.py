@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from allocator.errors import InputError
-from allocator.program.run import TOO_MANY_ATTEMPTS, Run
+from allocator.program.language import ALL_ATTEMPTS, ATTEMPTS
+from allocator.program.run import PAUSED, TOO_MANY_ATTEMPTS, Run
 from dilithium_lab.kernels.hashing import Message
 from dilithium_lab.spec import Parameters, TooManyAttempts, arguments
 
@@ -16,6 +17,7 @@ class Inputs:
 
     p: Parameters
     signing_key: Callable[[Parameters, bytes], bytes] = arguments.check_sk
+    pauses: bool = False
 
     def keygen(self, seed: bytes | None = None) -> dict[str, Any]:
         return {"seed": arguments.check_seed(self.p, seed)}
@@ -35,8 +37,9 @@ class Inputs:
         rnd: bytes | None = None,
         prehash: str | None = None,
         mu: bytes | None = None,
+        attempts: range | None = None,
     ) -> dict[str, Any]:
-        return {
+        return self._share(attempts, fixed=deterministic or rnd is not None) | {
             "message": self.message(message, context, prehash, mu),
             "rnd": arguments.choose_rnd(self.p, deterministic, rnd),
             "sk": self.signing_key(self.p, sk),
@@ -74,10 +77,24 @@ class Inputs:
             raise InputError("mu already covers the message and its context; give one or the other")
         return Message(arguments.check_mu(self.p, mu), is_mu=True)
 
+    def _share(self, attempts: range | None, *, fixed: bool) -> dict[str, Any]:
+        if attempts is None:
+            return {ATTEMPTS: ALL_ATTEMPTS} if self.pauses else {}
+        if not self.pauses:
+            raise InputError("this plan makes all its attempts at once; plan it with pause=on")
+        counted = isinstance(attempts, range) and attempts.step == 1
+        if not counted or not 0 <= attempts.start <= attempts.stop < 2**32:
+            raise InputError(f"attempts must be a range such as range(2, 4), not {attempts!r}")
+        if not fixed:
+            raise InputError("each part of a signing needs the same rnd; pass rnd= to all of them")
+        return {ATTEMPTS: (attempts.start, len(attempts))}
+
 
 def result(operation: str, run: Run) -> Any:
     if operation == "verify":
         return run.failure is None
+    if run.failure == PAUSED:
+        return None
     if run.failure == TOO_MANY_ATTEMPTS:
         raise TooManyAttempts(len(run.rejections))
     if run.failure:

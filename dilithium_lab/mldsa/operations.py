@@ -2,12 +2,14 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import product
 from typing import Any
 
 from allocator.errors import InputError
 from allocator.program import Program, Run
-from dilithium_lab.engine.interface import Argument, Entry, Parameter
+from allocator.program.language import ALL_ATTEMPTS, ATTEMPTS
+from dilithium_lab.engine.interface import Argument, Entry, Parameter, pausing
 from dilithium_lab.engine.options import Options
 from dilithium_lab.engine.plan import OperationPlan
 from dilithium_lab.engine.scheme import Inputs, Operation, buffers
@@ -23,6 +25,10 @@ from dilithium_lab.spec.parameters import N, Parameters
 from dilithium_lab.tradeoffs.rejection import pass_rates
 
 _FROM_MU = "The same, from mu in place of the message and context."
+_SOME_ATTEMPTS = (
+    "The same, but with only `count` attempts, from number `first`. After LAB_PAUSED, call it with "
+    "`first + count` and the same other arguments. Start at 0 to get the standard's signature."
+)
 _KEY_EXAMPLES = {"standard": "sk", "seed": "seed", "expanded": "(const uint8_t *)expanded"}
 _MESSAGE_EXTENTS = [
     ("message.data", "message.length"),
@@ -33,7 +39,8 @@ _MESSAGE_EXTENTS = [
 class MlDsaOperation(Operation):
     def inputs(self, plan: OperationPlan, /, *args: Any, **kwargs: Any) -> Inputs:
         """Those of the spec. Signing and verification also take `mu=` in place of a message."""
-        reader = calling.Inputs(plan.parameters, lambda _, sk: _signing_key(plan, sk))
+        key = partial(_signing_key, plan)
+        reader = calling.Inputs(plan.parameters, key, plan.program.pauses)
         inputs: Inputs = getattr(reader, self.name)(*args, **kwargs)
         return inputs
 
@@ -78,7 +85,8 @@ class Sign(MlDsaOperation):
                 )
 
     def adapt(self, p: Parameters, options: Options, sample: Inputs) -> Inputs:
-        return {**sample, "sk": bytes(p.seed_bytes)} if options.key_format == "seed" else sample
+        seed = {"sk": bytes(p.seed_bytes)} if options.key_format == "seed" else {}
+        return {**({ATTEMPTS: ALL_ATTEMPTS} if options.pause == "on" else {}), **sample, **seed}
 
     def workload(self, p: Parameters, messages: Sequence[bytes] | None) -> Sequence[Inputs]:
         return [samples.signing(p, message) for message in messages or typical_messages(p)]
@@ -99,7 +107,15 @@ class Sign(MlDsaOperation):
         )
         key = Parameter("sk", example=_KEY_EXAMPLES[options.key_format])
         sk = replace(usual["sk"], parameters=[key])
-        return _with_message(self.purpose, p, usual["sig"], rnd, sk)
+        entries = self._entries(p, usual, rnd, sk)
+        if options.pause == "on" and not program.pauses:
+            raise InputError("this schedule cannot pause; give its retry() the argument pause=True")
+        return pausing(entries, _SOME_ATTEMPTS) if program.pauses else entries
+
+    def _entries(
+        self, p: Parameters, usual: Mapping[str, Argument], *last: Argument
+    ) -> Sequence[Entry]:
+        return _with_message(self.purpose, p, usual["sig"], *last)
 
 
 class Verify(MlDsaOperation):
@@ -156,8 +172,8 @@ def _with_message(purpose: str, p: Parameters, first: Argument, *last: Argument)
     return entries[: 1 + p.version.frames_message]
 
 
-def _signing_key(plan: OperationPlan, sk: bytes) -> bytes:
-    p, sk = plan.parameters, arguments.as_bytes("secret key", sk)
+def _signing_key(plan: OperationPlan, p: Parameters, sk: bytes) -> bytes:
+    sk = arguments.as_bytes("secret key", sk)
     if plan.choices.key_format == "seed":
         if len(sk) == p.sk_bytes:
             raise InputError("this plan signs from the seed; pass keygen's seed as the key")
@@ -168,7 +184,7 @@ def _signing_key(plan: OperationPlan, sk: bytes) -> bytes:
     return sk if plan.expansion else arguments.check_sk(p, sk)
 
 
-_EXPAND = MlDsaOperation(
+EXPAND = MlDsaOperation(
     "expand",
     expand,
     samples.for_expand,
@@ -199,7 +215,7 @@ OPERATIONS = (
         samples.sign_oracle,
         purpose="Writes a signature, which always has SIGNATURE_BYTES.",
         statuses={BAD_KEY: "BAD_KEY"},
-        precomputation=_EXPAND,
+        precomputation=EXPAND,
     ),
     Verify(
         "verify",

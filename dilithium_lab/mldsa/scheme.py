@@ -117,7 +117,7 @@ ML_DSA = _MlDsa(
         tuple(p for p in SETS.values() if p.version.frames_message),
         streamed.OPERATIONS,
         (*STREAMED_OPTIONS, *FORMS),
-        strategies=streamed.STRATEGIES,
+        strategies=streamed.STRATEGIES | STRATEGIES,
         **_COMMON,
     ),
     **_COMMON,

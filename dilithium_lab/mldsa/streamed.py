@@ -6,15 +6,17 @@ from itertools import product
 from typing import Any
 
 from allocator.errors import InputError
-from allocator.program import Program, Run
+from allocator.program import Program, Record, Run
 from dilithium_lab.engine.interface import Argument, Entry, Parameter
 from dilithium_lab.engine.options import Options
 from dilithium_lab.engine.plan import OperationPlan
 from dilithium_lab.engine.scheme import Inputs, buffers
 from dilithium_lab.kernels.formats import Message
 from dilithium_lab.mldsa import calling, samples
-from dilithium_lab.mldsa.operations import PUBLIC_KEY, MlDsaOperation, Verify
+from dilithium_lab.mldsa.operations import EXPAND, PUBLIC_KEY, MlDsaOperation, Sign, Verify
 from dilithium_lab.multipliers import multiplier
+from dilithium_lab.schedules.keys import BAD_KEY
+from dilithium_lab.schedules.sign import sign
 from dilithium_lab.schedules.streamed_keygen import public_key_stream
 from dilithium_lab.schedules.streamed_verify import verify_stream
 from dilithium_lab.spec import Parameters, Scheme, arguments
@@ -36,6 +38,28 @@ class _PublicKey(MlDsaOperation):
     def entries(self, p: Parameters, options: Options, program: Program) -> Sequence[Entry]:
         given = [Argument.of(each) for each in buffers(program)]
         return [Entry("public_key_stream", self.purpose, given, replaces="keygen")]
+
+
+class _Sign(Sign):
+    def inputs(
+        self, plan: OperationPlan, /, *args: Any, write: Writer | None = None, **kwargs: Any
+    ) -> Inputs:
+        p, given = plan.parameters, dict(super().inputs(plan, *args, **kwargs))
+        key, [storage] = given["sk"], (x.format for x in buffers(plan.program) if x.id == "sk")
+        if isinstance(storage, Record):
+            tr = key[storage.offsets["tr"] :][: p.tr_bytes]
+        else:
+            tr = shake256(Scheme(p).keygen(key)[0], p.tr_bytes)
+        mu = _mu(p, tr, given.pop("message"))
+        return {"sig": write, "mu": mu, **given}
+
+    def workload(self, p: Parameters, messages: Sequence[bytes] | None) -> Sequence[Inputs]:
+        return [_signing(p, **each) for each in super().workload(p, messages)]
+
+    def _entries(
+        self, p: Parameters, usual: Mapping[str, Argument], *last: Argument
+    ) -> Sequence[Entry]:
+        return [Entry("_stream", self.purpose, [usual["sig"], usual["mu"], *last])]
 
 
 class _Verify(Verify):
@@ -68,7 +92,7 @@ class _Verify(Verify):
         }
 
     def workload(self, p: Parameters, messages: Sequence[bytes] | None) -> Sequence[Inputs]:
-        return [verifying(p, **each) for each in super().workload(p, messages)]
+        return [_verifying(p, **each) for each in super().workload(p, messages)]
 
     def starts(self, p: Parameters) -> Iterator[Mapping[str, Any]]:
         """Each number of passes over the signature, with little else in the arena."""
@@ -88,10 +112,18 @@ class _Verify(Verify):
         return [Entry("_stream", self.purpose, [sig, *rest])]
 
 
-def verifying(p: Parameters, sig: bytes, message: Message, pk: bytes) -> Inputs:
+def _verifying(p: Parameters, sig: bytes, message: Message, pk: bytes) -> Inputs:
     """The inputs of plain verification, as the streamed one takes them."""
     tr = shake256(pk, p.tr_bytes)
     return {"sig": sig, "mu": _mu(p, tr, message), "pk": pk, "tr": tr}
+
+
+def _signing(p: Parameters, message: Message, rnd: bytes | None, sk: bytes) -> Inputs:
+    return {"mu": samples.mu_of(p, message), "rnd": rnd, "sk": sk}
+
+
+def _sign_oracle(p: Parameters, mu: bytes, rnd: bytes | None, sk: bytes) -> dict[str, bytes]:
+    return {"sig": Scheme(p).sign_mu(sk, mu, deterministic=rnd is None, rnd=rnd)}
 
 
 def _mu(p: Parameters, tr: bytes, message: Message) -> bytes:
@@ -114,10 +146,20 @@ OPERATIONS = (
         lambda p, seed: {"pk": Scheme(p).keygen(seed)[0]},
         purpose="Writes the public key of a seed, which is secret. It takes KEYGEN_ARENA_BYTES.",
     ),
+    _Sign(
+        "sign",
+        sign,
+        lambda p: (_signing(p, **each) for each in samples.for_sign(p)),
+        _sign_oracle,
+        purpose="Writes a signature, once an attempt has passed every check. It takes "
+        "SIGN_ARENA_BYTES.",
+        statuses={BAD_KEY: "BAD_KEY"},
+        precomputation=EXPAND,
+    ),
     _Verify(
         "verify",
         verify_stream,
-        lambda p: (verifying(p, **each) for each in samples.for_verify(p)),
+        lambda p: (_verifying(p, **each) for each in samples.for_verify(p)),
         _verify_oracle,
         purpose="LAB_OK if the signature is valid, and the key is the one whose hash is `tr`. It "
         "takes VERIFY_ARENA_BYTES.",

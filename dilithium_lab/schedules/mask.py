@@ -11,9 +11,11 @@ from allocator.program import (
     Ref,
     declare,
     format_of,
+    is_stream,
     loop,
     named,
     require,
+    write,
 )
 from dilithium_lab.kernels.arithmetic import (
     add,
@@ -61,7 +63,7 @@ class Mask:
 
     def check_response(self, c: Challenge, s1: Factor, chance: float, *, y_is_needed: bool) -> None:
         """Check each polynomial of z, and only then let it into the signature."""
-        self._owes = self._z_is_lent
+        self._owes = self._z_is_lent or is_stream(self._z)
         c.prepare(s1)
         with loop(self._p.l, name="j") as j:
             z = self._response(c, s1, j)
@@ -70,8 +72,9 @@ class Mask:
                 self._write(z, j)
 
     def finish(self, c: Challenge, s1: Factor) -> None:
-        """Write the z that `check_response` could not, because its place was in use."""
-        self._hold_seed()
+        """Write the z that `check_response` could not, as its place was in use or is a stream."""
+        if self._z_is_lent:
+            self._hold_seed()
         c.prepare(s1)
         with loop(self._p.l, name="j") as j:
             self._write(self._response(c, s1, j), j)
@@ -107,10 +110,19 @@ class Mask:
         require(below(z, self._bound), "z", chance)
 
     def _write(self, z: Ref, j: Affine) -> None:
-        if format_of(z) == POLY:
+        if is_stream(self._z):
+            write(self._z[j], self._packed_response(z))
+        elif format_of(z) == POLY:
             pack(self._z[j], z)
         else:
             self._z[j] = copy(z)
+
+    def _packed_response(self, z: Ref) -> Ref:
+        if format_of(z) != POLY:
+            return z
+        packed = named("z", declare(packed_z(self._p)))
+        pack(packed, z)
+        return packed
 
     def _sample_into(self, y: Ref, seed: Ref, sample: Kernel) -> Ref:
         with loop(self._p.l, name="j") as j:

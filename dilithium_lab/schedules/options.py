@@ -261,4 +261,5 @@ OPTIONS = (
     Option(
         "key_format", ("standard", "expanded", "seed"), operations=_SIGN, changes_interface=True
     ),
+    Option("pause", ("off", "on"), operations=_SIGN, changes_interface=True),
 )

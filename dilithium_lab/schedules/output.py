@@ -1,7 +1,18 @@
-"""The signature buffer while signing runs: written as its parts are made, or lent to rows of w."""
+"""The signature while signing runs: written as its parts are made, lent, or streamed."""
 
 from allocator.errors import InputError
-from allocator.program import Array, Bytes, Format, Record, Ref, assign, borrow, format_of, named
+from allocator.program import (
+    Array,
+    Bytes,
+    Format,
+    Record,
+    Ref,
+    assign,
+    borrow,
+    format_of,
+    named,
+    write,
+)
 from dilithium_lab.kernels.formats import Spectrum
 from dilithium_lab.kernels.hashing import copy, zero
 from dilithium_lab.spec.parameters import Parameters
@@ -29,12 +40,35 @@ class Output:
     def clear_hints(self) -> None:
         assign(self.h, zero(format_of(self.h)))
 
+    def begin(self) -> None:
+        """An attempt has passed every check, and any z that it still owes comes next."""
+
     def finish(self) -> None:
         """Write what has been held back."""
 
 
-class LentOutput(Output):
-    """The buffer holds `rows` of w, so c̃ and the hints wait in the arena."""
+class _Withheld(Output):
+    """c̃ and the hints wait in the arena."""
+
+    def set_c_tilde(self, result: Ref) -> None:
+        self.c_tilde = named("c_tilde", result)
+
+    def clear_hints(self) -> None:
+        self.h = named("h", zero(format_of(self.sig.h)))
+
+
+class StreamedOutput(_Withheld):
+    """Nothing is written before an attempt has passed every check."""
+
+    def begin(self) -> None:
+        write(self.sig.c_tilde, self.c_tilde)
+
+    def finish(self) -> None:
+        write(self.sig.h, self.h)
+
+
+class LentOutput(_Withheld):
+    """The buffer holds `rows` of w."""
 
     def __init__(self, sig: Ref, p: Parameters, rows: int, bits: int) -> None:
         super().__init__(sig)
@@ -57,12 +91,6 @@ class LentOutput(Output):
         place: Ref = getattr(self._memory, name)
         assign(place, result)
         return place
-
-    def set_c_tilde(self, result: Ref) -> None:
-        self.c_tilde = named("c_tilde", result)
-
-    def clear_hints(self) -> None:
-        self.h = named("h", zero(format_of(self.sig.h)))
 
     def finish(self) -> None:
         self.sig.c_tilde = copy(self.c_tilde)

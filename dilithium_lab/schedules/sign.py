@@ -8,7 +8,7 @@ from dilithium_lab.spec.parameters import MAX_ATTEMPTS, Parameters
 
 def sign(v: Names, p: Parameters, options: Options, max_attempts: int = MAX_ATTEMPTS) -> None:
     signer = Signer(v, p, options)
-    with retry(max_attempts) as attempt:
+    with retry(max_attempts, pause=options.pause == "on") as attempt:
         y = signer.expand_mask(attempt)
         kept = signer.commit(y)
         c = signer.sample_challenge()

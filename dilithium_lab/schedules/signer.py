@@ -4,11 +4,13 @@ from collections.abc import Callable, Iterator
 
 from allocator.program import (
     Affine,
+    Bytes,
     Kernel,
     Names,
     Ref,
     caller_input,
     caller_output,
+    caller_writer,
     loop,
     named,
     require,
@@ -22,25 +24,32 @@ from dilithium_lab.schedules.commitment import Rows, commitment_kind
 from dilithium_lab.schedules.keys import open_key
 from dilithium_lab.schedules.mask import Mask
 from dilithium_lab.schedules.options import Options
-from dilithium_lab.schedules.output import LentOutput, Output
+from dilithium_lab.schedules.output import LentOutput, Output, StreamedOutput
+from dilithium_lab.schedules.streamed_options import is_streamed
 from dilithium_lab.spec.parameters import N, Parameters
 from dilithium_lab.tradeoffs.rejection import pass_rates
 
 
 class Signer:
-    """Making one declares the caller's buffers, opens the key, and computes μ.
+    """Making one declares the caller's buffers, opens the key, and computes μ, unless it is given.
 
     The line numbers below are those of FIPS 204, algorithm 7.
     """
 
     def __init__(self, v: Names, p: Parameters, options: Options) -> None:
         self.p, self.options = p, options
-        self.sig = v.sig = caller_output(formats.signature(p, secret=True))
-        v.message = caller_input(formats.MESSAGE)
+        streamed, signature = is_streamed(options), formats.signature(p, secret=True)
+        self.sig = v.sig = caller_writer(signature) if streamed else caller_output(signature)
+        if streamed:
+            v.mu = caller_input(Bytes(p.mu_bytes))
+        else:
+            v.message = caller_input(formats.MESSAGE)
         v.rnd = caller_input(formats.RND, secret=True)
         self.key = open_key(v, p, options)
         self._output = self._open_output()
-        self.mu = v.mu = self._output.park("mu", hash_message(self.key.tr, v.message, p))
+        if not streamed:
+            v.mu = self._output.park("mu", hash_message(self.key.tr, v.message, p))
+        self.mu = v.mu
         self._mask_seed = self._seed_source(v.rnd)
         kind = commitment_kind(options)
         self._commitment = kind(p, options, self.key.matrix, self.mu, self._output)
@@ -115,7 +124,8 @@ class Signer:
         return self._commitment.recompute(y)
 
     def finish(self, c: Challenge, y: Mask) -> None:
-        """Line 33: complete the signature, where y or w has lain in the place of z until now."""
+        """Line 33: complete the signature, where z could not be written when it was checked."""
+        self._output.begin()
         if y.owes_response:
             y.finish(c.again(), self.key.s1)
         self._output.finish()
@@ -125,6 +135,8 @@ class Signer:
         return 1.0 if row.bounds()[1] < self._commitment.shortlist.checked_rows else self._rates.r0
 
     def _open_output(self) -> Output:
+        if is_streamed(self.options):
+            return StreamedOutput(self.sig)
         if self.options.w == "signature":
             return LentOutput(self.sig, self.p, self.options.rows, self.options.w_bits)
         return Output(self.sig)

@@ -24,6 +24,7 @@ from dilithium_lab.engine.task import Recorded, Task
 from dilithium_lab.engine.toolchain import Toolchain
 
 Priced = Mapping[Call, KernelCost]
+_PAUSE_BYTES = 16  # The two numbers of the attempts and their pointer, in an entry point's frame.
 _CALLBACK = KernelCost("callback", 0, 0, 0, 0)  # Its time and its stack are the caller's own.
 
 
@@ -109,6 +110,7 @@ class CostModel:
         task, options, program = recorded
         most = max(len(e.parameters) for e in task.operation.entries(task.p, options, program))
         above = self.prices.glue(task).entry_stack_bytes + glue.argument_bytes(most, self._family)
+        above += _PAUSE_BYTES * program.pauses
         return above + self._below_entry(task, program, (x.stack_bytes for x in costs.values()))
 
     def wiped_stack_bytes(self, unit: Unit) -> int:

@@ -257,7 +257,7 @@ def _typical_units(task: Task) -> Iterator[Unit]:
             continue
         seen.add(options)
         program = own.record(options)
-        if task.precomputing and not precomputed(program):
+        if program.pauses or (task.precomputing and not precomputed(program)):
             continue
         chosen = own.precomputation if task.precomputing else own
         program = chosen.record(options)

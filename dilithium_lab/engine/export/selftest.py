@@ -105,7 +105,7 @@ class _Set:
             yield f"CHECK({maker}({_KEPT}, {source}, arena) == LAB_OK);"
         arguments: list[str] = []
         afterwards = []
-        for argument in entry.arguments:
+        for argument in (each for each in entry.arguments if each.parameters):
             variable = variables[argument.buffer]
             name, size = member(variable), variable.format.size
             if variable is kept:
