@@ -5,10 +5,15 @@ BIN := $(VENV)/bin
 SETS ?= ML-DSA-44 ML-DSA-65 ML-DSA-87 Dilithium2 Dilithium3 Dilithium5
 TARGETS ?= cortex-m4 cortex-m3 cortex-m0plus portable
 
+.PHONY: secure-boot check-builds
 .PHONY: demo test test-slow test-lowest lint lab notebooks figures costs check-fronts benchmarks
 
 demo: $(VENV)/has-base
 	$(BIN)/dilithium-lab plan ML-DSA-65 sign --out build/
+	$(BIN)/dilithium-lab export ML-DSA-65 --out build/c/
+
+secure-boot: $(VENV)/has-test
+	$(MAKE) -C examples/secure_boot PYTHON=$(abspath $(BIN))/python BUILD=$(abspath build/secure-boot)
 
 test: $(VENV)/has-test
 	$(BIN)/python -m pytest -n 2 --dist loadfile -m "not slow"
@@ -57,6 +62,9 @@ check-fronts: $(VENV)/has-base
 	    echo "$$set $$job on $$target"; \
 	    $(BIN)/dilithium-lab explore $$set $$job --target $$target --check >/dev/null; \
 	  done; done; done
+
+check-builds: $(VENV)/has-test
+	EVERY_BUILD=1 $(BIN)/python -m pytest -n 2 tests/export/test_builds.py
 
 benchmarks: $(VENV)/has-benchmarks
 	set -e; for script in benchmarks/*.py; do $(BIN)/python $$script; done

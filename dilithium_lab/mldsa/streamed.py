@@ -172,10 +172,13 @@ def _streamed(p: Parameters) -> dict[str, Any]:
     """Within 3 KiB of whole RAM on a Cortex-M4, at every level."""
     return {
         "w_bits": 24,
-        "window": 64,
+        "verify.window": 64,
         "ct": "schoolbook",
         "product_window": 64,
-        "keygen.window": 256,
+        "cs": "lanes",
+        "keep": 1,
+        "shortlist": "on",
+        "order": "r0",
     }
 
 
