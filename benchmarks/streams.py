@@ -43,7 +43,9 @@ def main() -> None:
     for ram, job in tqdm(work, disable=None):
         operation, key_format = JOBS[job]
         costs, fed = zip(*(measured(x, operation, key_format, ram) for x in SETS), strict=True)
-        marks = [next(x for x in peers(n, operation, "cortex-m4") if "stack" in x.name) for n in SETS]
+        marks = [
+            next(x for x in peers(n, operation, "cortex-m4") if "stack" in x.name) for n in SETS
+        ]
         cells = [
             (f"{x.whole_ram_bytes:,}" for x in costs),
             (f"{x.instructions / 1e6:.2f}" for x in costs),

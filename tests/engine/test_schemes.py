@@ -128,7 +128,7 @@ def awkward(v, p, options):
     with loop(p.frames, name="for") as i, loop(-1, 2, name="call") as j:
         with when(j - i < 0):
             toys.accumulate(total, toys.square(toys.halve(capture[i])), j + 1)
-        with otherwise():
+        with otherwise(), when(i < 1):
             toys.accumulate(total, toys.square(toys.halve(capture[0])), i)
     for limit, field in zip((2, 3), fields, strict=True):
         with retry(limit):

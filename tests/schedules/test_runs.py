@@ -15,7 +15,7 @@ from dilithium_lab.mldsa.strategies import STRATEGIES
 from dilithium_lab.schedules.options import OPTIONS
 from dilithium_lab.schedules.sign import sign
 from dilithium_lab.spec import TooManyAttempts
-from dilithium_lab.vectors import rejection_examples
+from dilithium_lab.vectors import edge_cases, rejection_examples
 
 LEAN = {"keep": 0, "window": 64, "cs": "lanes", "ct": "lanes", "product_window": 64}
 
@@ -97,6 +97,16 @@ def test_each_kind_of_rejection(name, choice):
         met.update(run.rejections)
     # An attempt that would fail two checks is stopped by whichever the schedule reaches first.
     assert met == set(examples) if "strategy" in choice else met >= {"z", "r0", "hints"}
+
+
+@pytest.mark.parametrize("options", [{}, {"keep": 0, "shortlist": "on"}], ids=str)
+def test_each_bound_of_signing_is_exact(options):
+    plan = lab.plan("ML-DSA-44", "sign", options=options)
+    cases = [c for c in edge_cases("ML-DSA-44").sign if c.label.endswith(("retry", "accept"))]
+    assert {case.label.split()[0] for case in cases} >= {"z", "r0", "omega"}
+    for c in cases:
+        how = {"rnd": c.rnd} if c.rnd else {"deterministic": True}
+        assert plan.run(c.sk, c.message, c.context, **how) == c.signature, c.label
 
 
 @pytest.mark.parametrize("choice", [{}, {"options": LEAN, "secret_scratch": True}], ids=str)
