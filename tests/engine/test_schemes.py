@@ -69,7 +69,7 @@ def test_a_folder_is_run_only_when_it_is_named(cli, tmp_path):
     folder.mkdir()
     shutil.copy(toys.__file__, folder / "scheme.py")
     assert cli("export", "--from", folder, "short", "long", "--out", out).status == 0
-    assert "my meter" not in (out / "export.json").read_text()
+    assert "--from '../my meter'" in (out / "export.json").read_text()
     refused = cli("measure", out)
     assert refused.status == 2 and "--from" in refused.err
     measured = json.loads(cli("measure", out, "--from", folder, "--json").out)
