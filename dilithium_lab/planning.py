@@ -122,6 +122,7 @@ def export(
 
     `only` names the operations wanted. The other arguments are those of `plan`. `ram` may also
     map operations to their budgets, and a `schedule` serves the operation that it was written for.
+    `image` bounds the flash of the whole export.
     `api` adds the functions of `"pqclean"` or `"pqm4"`.
     """
     sets, only, api, cflags = map(_reusable, (sets, only, api, cflags))

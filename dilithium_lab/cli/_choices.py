@@ -116,5 +116,8 @@ export_options = with_options(
         metavar="[OP=]BYTES",
         help=f"{_FASTEST} With OP=, for that operation alone. May be repeated.",
     ),
+    click.option(
+        "--image", type=SIZE, help="Take the fastest schedules whose whole image fits this flash."
+    ),
     *_SEARCH,
 )

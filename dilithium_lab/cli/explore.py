@@ -25,7 +25,7 @@ from dilithium_lab.cli._shared import (
 def command(
     check: bool, out: Path | None, formats: tuple[str, ...], as_json: bool, **choices: Any
 ) -> None:
-    """List the fastest schedule for each amount of RAM.
+    """List the fastest schedule for each amount of RAM, and then of flash.
 
     \b
     Example:
@@ -42,3 +42,4 @@ def command(
         print_json(front.summary())
     else:
         click.echo(front)
+        click.echo(f"\n{front.trade_table(brief=True)}")

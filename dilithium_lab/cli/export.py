@@ -33,6 +33,7 @@ def command(out: Path, as_json: bool, **choices: Any) -> None:
     Example:
       dilithium-lab export ML-DSA-65 --ram 4KiB --target cortex-m0plus --out mldsa/
       dilithium-lab export ML-DSA-44 ML-DSA-87 --only verify --out boot/
+      dilithium-lab export ML-DSA-65 --only verify --image 4KiB --cflags=-Os --out boot/
     """
     from dilithium_lab.planning import export
 

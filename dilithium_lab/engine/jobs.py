@@ -1,7 +1,9 @@
 """The three things that are done with any scheme: plan, explore and export."""
 
+import math
 import os
-from collections.abc import Iterable, Mapping
+import warnings
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 from allocator.errors import InputError
@@ -10,18 +12,25 @@ from allocator.sizes import parse_size
 from dilithium_lab.engine.costs.model import cost_model
 from dilithium_lab.engine.costs.prices import NoCosts
 from dilithium_lab.engine.export.folder import Export, checked_prefix
-from dilithium_lab.engine.options import SCHEDULE, show
+from dilithium_lab.engine.options import SCHEDULE, Options, show
 from dilithium_lab.engine.plan import Budget, OperationPlan
 from dilithium_lab.engine.scheme import Scheme
+from dilithium_lab.engine.search.fitting import Limits
 from dilithium_lab.engine.search.front import Front
+from dilithium_lab.engine.search.image import fit
 from dilithium_lab.engine.search.space import Space
-from dilithium_lab.engine.search.walk import fastest_within, search
+from dilithium_lab.engine.search.stock import Stock
+from dilithium_lab.engine.search.walk import fastest_within
 from dilithium_lab.engine.task import Task, take_schedule
 from dilithium_lab.engine.toolchain import Toolchain
 
 Size = int | str
 Given = Mapping[str, object] | None
+Work = Sequence[tuple[Any, str, Mapping[str, object]]]
+Planner = Callable[[Sequence[int | None], int | None], list[OperationPlan]]
+"""It gives a plan for each set and operation, from their budgets of RAM and the image's."""
 _TRIES = 4
+_NOT_BOTH = "a budget chooses the options; give a strategy or a budget, not both"
 
 
 def plan(
@@ -47,11 +56,10 @@ def plan(
         # With a schedule of the user's, the default strategy gives options and nothing more.
         strategy = task.strategy(strategy) if strategy or not task.schedule else None
     elif strategy:
-        raise InputError("a budget chooses the options; give a strategy or a budget, not both")
+        raise InputError(_NOT_BOTH)
     else:
-        space = Space.of(task, given, secret_scratch=secret_scratch)
-        front = search(space, model, budget.flash_bytes, progress)
-        choices = fastest_within(space, front, budget.ram_bytes).options
+        stock = Stock(Space.of(task, given, secret_scratch=secret_scratch), given, model, progress)
+        [choices] = _within([stock], [budget.ram_bytes], budget.flash_bytes, None, progress)
     result = OperationPlan(task, choices, model, strategy=strategy, budget=budget)
     model.refuse_unknown_names([result.program])
     return result
@@ -82,7 +90,9 @@ def explore(
             apart.append(f"{name}={'/'.join(str(show(value)) for value in values)}")
     limit = None if flash is None else parse_size(flash)
     model = cost_model(scheme, toolchain, costs)
-    return Front(space, model, limit, progress, label or ", ".join(["front", *apart]))
+    return Front(
+        Stock(space, given, model, progress), limit, progress, label or ", ".join(["front", *apart])
+    )
 
 
 def export(
@@ -96,6 +106,7 @@ def export(
     only: str | Iterable[str] = (),
     prefix: str = "lab",
     ram: Size | Mapping[str, Size] | None = None,
+    image: Size | None = None,
     schedule: Any = None,
     api: str | Iterable[str] = (),
     command: str = "",
@@ -111,40 +122,44 @@ def export(
         for p in _read_sets(scheme, sets)
         for name, given in _share_out(scheme, p, wanted, options, schedule).items()
     ]
-    excess = dict.fromkeys(range(len(work)), 0)
-
-    def planned(number: int) -> OperationPlan:
-        p, name, given = work[number]
-        budget = budgets[name]
-        chosen = plan(
-            *(scheme, p, name, strategy, given, toolchain),
-            ram=None if budget is None else max(budget - excess[number], 0),
-            progress=progress,
-            **choices,
-        )
-        chosen.budget = chosen.budget._replace(ram_bytes=budget)
-        return chosen
-
+    image = None if image is None else parse_size(image)
+    if image is not None and api:
+        warnings.warn("--image does not count the functions that --api adds", stacklevel=3)
+    rams = [budgets[name] for _, name, _ in work]
+    planner = _together if image is not None or choices.get("flash") is not None else _apart
+    planned = planner(scheme, work, strategy, toolchain, progress=progress, **choices)
+    asked, asked_image = list(rams), image
     for _ in range(_TRIES):
+        plans = planned(asked, asked_image)
+        for chosen, budget in zip(plans, rams, strict=True):
+            chosen.budget = chosen.budget._replace(ram_bytes=budget)
         result = Export(
-            map(planned, excess),
+            plans,
             toolchain.target,
             prefix,
             cc=toolchain.cc,
             cflags=toolchain.cflags,
+            image=image,
             api=api,
             command=command,
             progress=progress,
         )
-        over = _over_budget(result)
-        if not any(over):
+        over, image_over = _over_budget(result)
+        if not any(over) and not image_over:
             if out is not None:
                 result.save(out)
             return result
         # The model was short of the build by so much, so ask it for that much less.
         for number, (size, chosen) in enumerate(zip(over, result.plans, strict=True)):
             if size and (estimate := chosen.estimate()):
-                excess[number] = (chosen.budget.ram_bytes or 0) - estimate.ram_bytes + size
+                asked[number] = max(estimate.ram_bytes - size, 0)
+        if image_over:
+            asked_image = max((result.image_bytes or 0) - image_over, 0)
+    if image_over:
+        raise DoesNotFit(
+            f"the image takes {image_over} bytes more than its budget when it is built; "
+            "give it more flash"
+        )
     worst = result.plans[over.index(max(over))]
     raise DoesNotFit(
         f"{worst.task.name} takes {max(over)} bytes more than its budget when it is built; "
@@ -152,19 +167,77 @@ def export(
     )
 
 
-def _over_budget(result: Export) -> list[int]:
-    """For each plan, the bytes by which its build breaks its budget, where it has to be tried."""
+def _apart(
+    scheme: Scheme, work: Work, strategy: str | None, toolchain: Toolchain, **choices: Any
+) -> Planner:
+    """Without a limit on flash, no operation's plan depends on another's."""
+    return lambda rams, _: [
+        plan(scheme, p, name, strategy, given, toolchain, ram=ram, **choices)
+        for (p, name, given), ram in zip(work, rams, strict=True)
+    ]
+
+
+def _together(
+    scheme: Scheme,
+    work: Work,
+    strategy: str | None,
+    toolchain: Toolchain,
+    *,
+    flash: Size | None = None,
+    secret_scratch: bool = False,
+    costs: Mapping[str, float] | None = None,
+    progress: bool = False,
+) -> Planner:
+    """Under a limit on flash, the operations must agree on one form, and share what they can."""
+    if strategy:
+        raise InputError(_NOT_BOTH)
+    model, stocks = cost_model(scheme, toolchain, costs), []
+    limit = None if flash is None else parse_size(flash)
+    for p, name, options in work:
+        task, given = _task(scheme, p, name, options, None, secret_scratch)
+        space = Space.of(task, given, secret_scratch=secret_scratch)
+        stocks.append(Stock(space, given, model, progress))
+
+    def planned(rams: Sequence[int | None], image: int | None) -> list[OperationPlan]:
+        chosen = zip(stocks, _within(stocks, rams, limit, image, progress), strict=True)
+        return [
+            OperationPlan(x.task, options, model, budget=Budget(None, limit))
+            for x, options in chosen
+        ]
+
+    return planned
+
+
+def _within(
+    stocks: Sequence[Stock],
+    rams: Sequence[int | None],
+    flash: int | None,
+    image: int | None,
+    progress: bool,
+) -> list[Options]:
+    if flash is None and image is None:
+        pairs = zip(stocks, rams, strict=True)
+        return [fastest_within(x.space, x.usual, ram).options for x, ram in pairs]
+    *each, alone, whole = (math.inf if size is None else size for size in (*rams, flash, image))
+    return [found.options for found in fit(stocks, Limits(tuple(each), alone, whole), progress)]
+
+
+def _over_budget(result: Export) -> tuple[list[int], int]:
+    """The bytes by which a build breaks each plan's RAM, and the image, where it must be tried."""
+    within = [0] * len(result.plans), 0
     if result.is_ours:
-        return [0] * len(result.plans)
+        return within
     try:
         cost_model(result.scheme, result.toolchain).prices.require_tools()
     except NoCosts:
         # A new order of our own kernels can do without; anything else has failed before this.
-        return [0] * len(result.plans)
-    from dilithium_lab.engine.export.trial import try_out
+        return within
+    from dilithium_lab.engine.export.trial import built_image_bytes, try_out
 
     tried = zip(try_out(result), result.plans, strict=True)
-    return [max(0, x.ram_bytes - (plan.budget.ram_bytes or x.ram_bytes)) for x, plan in tried]
+    rams = [max(0, x.ram_bytes - (plan.budget.ram_bytes or x.ram_bytes)) for x, plan in tried]
+    budget = result.image_budget_bytes
+    return rams, 0 if budget is None else max(0, built_image_bytes(result) - budget)
 
 
 def _task(

@@ -138,7 +138,10 @@ class Scheme:
     _: KW_ONLY
     strategies: Mapping[str, Strategy] = field(default_factory=dict)
     forms: Sequence[Mapping[str, object]] = ()
-    """The combinations of forms, beside the defaults, that a limit on flash may choose among."""
+    """The combinations of forms, beside the defaults, that a limit on flash may choose among.
+
+    Each may also narrow other options to lists of values, so that fewer kernels are measured.
+    """
     labels: Mapping[str, str] = field(default_factory=dict)
     statuses: Mapping[str, str] = field(default_factory=dict)
     library: Library | None = None

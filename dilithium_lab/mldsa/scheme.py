@@ -12,7 +12,7 @@ from dilithium_lab.engine.scheme import Landmark, Scheme
 from dilithium_lab.kernels.libraries import HASHING
 from dilithium_lab.mldsa import streamed
 from dilithium_lab.mldsa.assurance import mu_check, pairwise_tests
-from dilithium_lab.mldsa.forms import FORMS, LADDER
+from dilithium_lab.mldsa.forms import FORMS, SEARCHED_FORMS
 from dilithium_lab.mldsa.notes import notes, where_tr_is
 from dilithium_lab.mldsa.operations import OPERATIONS
 from dilithium_lab.mldsa.peers import peers
@@ -94,7 +94,7 @@ class _Streamed(_MlDsa):
 
 
 _COMMON: dict[str, Any] = {
-    "forms": LADDER,
+    "forms": SEARCHED_FORMS,
     "labels": labels.LABELS,
     "statuses": {
         "OK": "success, or a valid signature",

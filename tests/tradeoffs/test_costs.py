@@ -9,7 +9,6 @@ from support import CORES, OTHER_CORES, need
 import dilithium_lab as lab
 from dilithium_lab.engine import Export, targets, toolchain
 from dilithium_lab.engine.costs import calibration
-from dilithium_lab.engine.costs.glue import glue_key
 from dilithium_lab.engine.costs.model import cost_model
 from dilithium_lab.engine.costs.prices import Prices
 from dilithium_lab.engine.costs.store import Costs
@@ -74,8 +73,10 @@ def programs():
 @pytest.mark.parametrize("target", targets.TARGETS)
 def test_the_shipped_costs_are_those_of_todays_c(programs, target):
     prices = cost_model(ML_DSA, target).prices
-    assert prices.shipped.kernels.keys() == calibration.digests(programs, prices.dialect)
-    assert prices.shipped.glue.keys() == {glue_key(x.task, prices.dialect) for x in programs}
+    for forms, covering in programs.items():
+        needed = calibration.digests(covering, prices.formed(forms).dialect)
+        assert needed <= prices.shipped.kernels.keys()
+    assert calibration.needed_costs(prices, programs) == prices.shipped
 
 
 @pytest.mark.slow

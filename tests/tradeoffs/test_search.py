@@ -110,7 +110,7 @@ def test_flash_can_be_limited():
     limited = lab.explore("ML-DSA-44", "verify", flash=limit).points
     assert all(point.flash_bytes <= limit for point in limited)
     with pytest.raises(DoesNotFit, match="flash"):
-        lab.plan("ML-DSA-44", "verify", flash="4KiB")
+        lab.plan("ML-DSA-44", "verify", flash="2KiB")
 
 
 def test_a_keccak_coprocessor_changes_the_time_by_its_permutations():

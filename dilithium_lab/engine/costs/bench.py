@@ -15,6 +15,7 @@ from dilithium_lab.engine.c.formats import Struct
 from dilithium_lab.engine.c.library import Dialect
 from dilithium_lab.engine.c.linker import Linker, needed
 from dilithium_lab.engine.c.twins import operands, parameters
+from dilithium_lab.engine.costs.calls import CallGraph
 from dilithium_lab.engine.costs.draws import Values, variations
 from dilithium_lab.engine.costs.store import KernelCost, Routine
 from dilithium_lab.engine.emulator import Buffer, Fault, Machine, Run
@@ -58,6 +59,7 @@ class Bench:
             raise _located(error) from error
         self._machine = Machine(build, strict=True)
         self._sizes = {s.name: s.size for s in self._machine.image.placed if s.size}
+        self._calls = CallGraph(self._machine.image)
         self._applied: dict[tuple[str, bytes], bytes] = {}
 
     def cost(self, call: Call, samples: Sequence[Values]) -> KernelCost:
@@ -80,9 +82,13 @@ class Bench:
                 break
         own = self._linker.function(instance)
         ran = {function for run in runs for function in run.profile}
+        image = self._machine.image
         # GCC names the parts of a function f.part.0, and our assembly names its table f_table.
         names |= {f"{name}_table" for name in names}
-        used = {x for x in self._sizes if x in ran or x.partition(".")[0] in names} - {own}
+        # A function that the C names only in a dead branch is not linked for this kernel.
+        tables = self._sizes.keys() - {each.name for each in image.functions}
+        used = {x for x in tables if x.partition(".")[0] in names}
+        used |= self._calls.reached(ran & self._sizes.keys()) - {own}
         return KernelCost(
             instance.name,
             round(fmean(run.instructions for run in runs), 1),

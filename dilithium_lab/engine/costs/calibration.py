@@ -1,13 +1,13 @@
 """Measure all that a scheme's options can lead to, so that its costs can ship with it."""
 
-from collections.abc import Hashable, Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 
 from tqdm import tqdm
 
 from allocator.errors import InputError
-from dilithium_lab.engine.c.library import Dialect
+from dilithium_lab.engine.c.library import Dialect, Forms
 from dilithium_lab.engine.c.twins import instance
-from dilithium_lab.engine.costs.glue import glue_key
 from dilithium_lab.engine.costs.prices import Prices, file_name
 from dilithium_lab.engine.costs.store import Costs
 from dilithium_lab.engine.scheme import Scheme
@@ -17,6 +17,7 @@ from dilithium_lab.engine.task import Recorded, Task
 from dilithium_lab.engine.toolchain import Toolchain
 
 _PATIENCE = 20
+Covered = Mapping[Forms, Sequence[Recorded]]
 
 
 def calibrate(
@@ -26,30 +27,58 @@ def calibrate(
 
     Shipped costs are kept where their C and their compiler are unchanged, unless `afresh`.
     """
-    programs = [x for each in scheme.variants for x in covering_programs(each, progress=progress)]
+    covered = covering_programs(scheme, progress=progress)
     for toolchain in toolchains:
         costs = Costs(toolchain.version, toolchain.flags)
         old = Costs.read(scheme.costs / file_name(toolchain)) if scheme.costs else None
         if old and not afresh and (old.compiler, old.flags) == (costs.compiler, costs.flags):
             costs = old
         prices = Prices(scheme, toolchain, costs)
-        prices.measure(programs, progress=progress)
-        kernels = {digest: prices.kernels[digest] for digest in digests(programs, prices.dialect)}
-        glue = {glue_key(each.task, prices.dialect): prices.glue(each.task) for each in programs}
-        yield file_name(toolchain), Costs(costs.compiler, costs.flags, kernels, glue).to_json()
+        for forms, programs in covered.items():
+            prices.formed(forms).measure(programs, progress=progress)
+        yield file_name(toolchain), needed_costs(prices, covered).to_json()
 
 
-def covering_programs(scheme: Scheme, *, progress: bool = False) -> list[Recorded]:
-    """Programs that, between them, make each kind of call that the scheme's options allow."""
-    sets = [p for p in scheme.sets if _exports(scheme, p)]
-    tasks = [Task(scheme, p, operation) for p in sets for operation in scheme.operations]
-    dialect, programs = Dialect(target()), []
-    seen: set[Hashable] = set()
-    for task in tqdm(tasks, "drawing programs", leave=False, disable=not progress or None):
-        strategies = (task.resolve(name) for name in scheme.strategies or [None])
-        programs += [Recorded(task, options, task.record(options)) for options in strategies]
-        programs += Space.whole(task).cover(dialect, _PATIENCE, seen)
-    return programs
+def needed_costs(prices: Prices, covered: Covered) -> Costs:
+    """What these programs use of `prices`. Their kernels must have been measured."""
+    costs, known = Costs(prices.compiler, prices.flags), prices.known
+    for forms, programs in covered.items():
+        formed = prices.formed(forms)
+        for digest in digests(programs, formed.dialect) | formed.routine_digests():
+            costs.kernels[digest] = known.kernels[digest]
+        for task in {each.task for each in programs}:
+            glue, around = formed.glue_key(task), formed.surroundings_key(task)
+            costs.glue[glue] = known.glue[glue]
+            costs.surroundings[around] = known.surroundings[around]
+    return costs
+
+
+def covering_programs(scheme: Scheme, *, progress: bool = False) -> Covered:
+    """For each form that a search weighs, programs that make each kind of call that it allows."""
+    covered: dict[Forms, list[Recorded]] = defaultdict(list)
+    dialect = Dialect(target())
+    for variant in scheme.variants:
+        sets = [p for p in variant.sets if _exports(variant, p)]
+        tasks = [Task(variant, p, operation) for p in sets for operation in variant.operations]
+        formless = {each.name for each in variant.options if not each.form}
+        seen: dict[Hashable, set[Hashable]] = defaultdict(set)
+        for task in tqdm(tasks, "drawing programs", leave=False, disable=not progress or None):
+            strategies = (task.resolve(name) for name in variant.strategies or [None])
+            covered[()] += [Recorded(task, options, task.record(options)) for options in strategies]
+            # Forms that narrow the other options alike are covered by the same programs.
+            drawn: dict[Hashable, list[Recorded]] = {}
+            for each in ({}, *variant.forms):
+                narrowed = {name: values for name, values in each.items() if name in formless}
+                if (kind := repr(narrowed)) not in drawn:
+                    space = Space.of(task, _every_value(task) | narrowed, secret_scratch=True)
+                    drawn[kind] = list(space.cover(dialect, _PATIENCE, seen[kind]))
+                options = Space.of(task, each).nearest()
+                covered[task.menu.forms(options)] += drawn[kind]
+    return covered
+
+
+def _every_value(task: Task) -> dict[str, object]:
+    return dict(Space.whole(task).domains)
 
 
 def digests(programs: Iterable[Recorded], dialect: Dialect) -> set[str]:

@@ -6,11 +6,13 @@ function of a schedule, and the bytes that a function gains or loses by where it
 
 import math
 from collections import defaultdict
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Container, Hashable, Iterable, Iterator, Mapping, Sequence
+from itertools import chain
 from typing import NamedTuple
 
 from allocator.program import Affine, Program
-from allocator.program.tree import Call, Loop, Place, When, walk
+from allocator.program.streams import Transfer
+from allocator.program.tree import Call, Loop, Node, Place, When
 from dilithium_lab.engine.c.library import Dialect
 from dilithium_lab.engine.c.twins import parameters
 from dilithium_lab.engine.costs.store import Glue, KernelCost, Surroundings
@@ -19,26 +21,36 @@ from dilithium_lab.engine.task import Task
 
 
 class _Weights(NamedTuple):
-    """About the bytes of Thumb code for each part of a schedule. A measured factor scales them."""
+    """About the bytes of code for each part of a schedule, fitted on Thumb and RV32 together.
 
-    argument: float
-    term: float
-    loop: float
-    branch: float
+    A factor, measured for each operation and toolchain, scales them.
+    """
+
+    call: float
+    buffer: float
+    stacked_argument: float
+    address_term: float
+    index_term: float
     check: float
-    variable: float
+    callback: float
+    elements: float
+    loop: float
+    inner_loop: float
+    condition_term: float
 
 
-_COUNTERS_IN_REGISTERS = _Weights(3.5, 6.5, 15, 10, 18, 0.5)
-_COUNTERS_ON_THE_STACK = _Weights(4.2, 16, 34, 0, 20, 2)
-# Three times the standard deviation of a schedule's size from its estimate.
-_SCHEDULE_MARGIN = 0.11
-_PLACEMENT_BYTES = 0.5
+_COUNTERS_IN_REGISTERS = _Weights(9, 5.5, 1, 8, 5.5, 6, 27, 22, 2, 11, 8)
+_COUNTERS_ON_THE_STACK = _Weights(14, 0, 4.5, 18, 10, 0, 17, 42, 21, 0, 11)
+_ARGUMENT_REGISTERS = 4
+# Over three times the standard deviation of a schedule's size from its estimate.
+_SCHEDULE_MARGIN = 0.14
+# Padding between functions, and branches that are longer in one image than in another.
+_PLACEMENT_BYTES = 12
 # An entry point beside those of other operations passes a status, and has a wider table.
 _MIXED_BYTES = 8
-_SELECTOR_BYTES, _SELECTED_BYTES = 24, 8
+_SELECTOR_BYTES, _SELECTED_BYTES = 40, 7
 # To tell its frame, a function gains a test. To ask for it, its operation or caller gains a call.
-_TELLING_BYTES, _ASKING_BYTES, _FINISHING_BYTES = 16, 22, 64
+_TELLING_BYTES, _ASKING_BYTES, _FINISHING_BYTES = 14, 19, 64
 
 
 class Footprint(NamedTuple):
@@ -79,18 +91,34 @@ def footprint(
 
 def schedule_weight(program: Program, dialect: Dialect) -> float:
     weights = _COUNTERS_IN_REGISTERS if dialect.forms else _COUNTERS_ON_THE_STACK
-    total = weights.variable * len(program.variables)
-    for node in walk(program.body):
+    return math.fsum(_weights_of(program.body, weights, 0))
+
+
+def _weights_of(body: Sequence[Node], weights: _Weights, depth: int) -> Iterator[float]:
+    for node in body:
         if isinstance(node, Call):
-            total += weights.check * bool(node.reason) + weights.loop * (node.elements > 1)
-            for name in parameters(node.kernel):
-                value = node.arguments[name]
-                terms = 0 if isinstance(value, Affine) else len(value.offset.terms)
-                total += weights.argument + weights.term * terms
+            yield _call_weight(node, weights)
         elif isinstance(node, Loop):
-            total += weights.loop
+            if node.counter.stop - node.counter.start > 1:
+                yield weights.loop + weights.inner_loop * (depth >= 2)
+            yield from _weights_of(node.body, weights, depth + 1)
         elif isinstance(node, When):
-            total += weights.branch + weights.term * len(node.condition.index.terms)
+            yield weights.condition_term * len(node.condition.index.terms)
+            yield from _weights_of(node.body, weights, depth)
+            yield from _weights_of(node.otherwise.body if node.otherwise else (), weights, depth)
+
+
+def _call_weight(call: Call, weights: _Weights) -> float:
+    names = parameters(call.kernel)
+    total = weights.call + weights.stacked_argument * max(0, len(names) - _ARGUMENT_REGISTERS)
+    total += weights.check * bool(call.reason) + weights.elements * (call.elements > 1)
+    total += weights.callback * isinstance(call.kernel, Transfer)
+    for value in (call.arguments[name] for name in names):
+        if isinstance(value, Affine):
+            total += weights.index_term * len(value.terms)
+        else:
+            total += weights.address_term * len(value.offset.terms)
+            total += weights.buffer * (value.variable.place is not Place.ARENA)
     return total
 
 
@@ -106,12 +134,22 @@ def image_bytes(parts: Sequence[Footprint]) -> int:
         shared.update(part.kernels)
         shared.update(part.symbols)
     step = parts[0].around.alignment
-    code = sum(size + -size % step for size in shared.values()) + _PLACEMENT_BYTES * len(shared)
+    code = sum(size + -size % step for size in shared.values()) + _PLACEMENT_BYTES
     own = sum(part.own_bytes + _MIXED_BYTES * (len(schedules) > 1) for part in parts)
     # One operation's schedules are alike for all sets, and so err alike. Those of two do not.
     margin = _SCHEDULE_MARGIN * math.hypot(*schedules.values())
     rest = _selector_bytes(parts) + _asking_bytes(parts)
     return math.ceil(code + own + math.fsum(schedules.values()) + margin + rest)
+
+
+def added_bytes(parts: Iterable[Footprint], shared: Container[Hashable]) -> float:
+    """Roughly what these add to an image that has the `shared` kernels and symbols already."""
+    total = 0.0
+    for part in parts:
+        sizes = chain(part.kernels.items(), part.symbols.items())
+        total += sum(size for key, size in sizes if key not in shared)
+        total += part.own_bytes + part.schedule_bytes
+    return total
 
 
 def _selector_bytes(parts: Sequence[Footprint]) -> int:

@@ -5,7 +5,7 @@ import random
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import cache, cached_property
-from itertools import chain
+from itertools import chain, islice
 
 from allocator import Plan
 from allocator.errors import InputError
@@ -94,12 +94,16 @@ class Prices:
 
     def glue(self, task: Task) -> Glue:
         if task not in self._glue_of:
-            dialect = self._with_stand_ins
-            if self._lacks(self.known.glue, key := glue_key(task, dialect)):
-                glue = measure_glue(list(_typical_units(task)), self.toolchain, dialect)
-                self._keep(Costs("", (), glue={key: glue}))
-            self._glue_of[task] = self.known.glue[key]
+            self._glue_of[task] = self.known.glue[self.glue_key(task)]
         return self._glue_of[task]
+
+    def glue_key(self, task: Task) -> str:
+        """Where `known` has it, once it has been measured."""
+        dialect = self._with_stand_ins
+        if self._lacks(self.known.glue, key := glue_key(task, dialect)):
+            glue = measure_glue(_typical_units(_of_first_set(task)), self.toolchain, dialect)
+            self._keep(Costs("", (), glue={key: glue}))
+        return key
 
     def surroundings(self, task: Task) -> Surroundings:
         """Without the stand-ins for routines, since the kernels bring the real ones."""
@@ -130,6 +134,15 @@ class Prices:
             cost = parts.measure_routine(routine, self.toolchain, dialect)
             self._keep(Costs("", (), {digest: cost}))
         return self.known.kernels[digest]
+
+    def routine_digests(self) -> set[str]:
+        """Where `known` has the routines that these forms need, once they have been measured."""
+        found = set()
+        for routine in self._routines.values() if self.written.forms else ():
+            for dialect in (self.dialect, self.written, self._with_stand_ins):
+                self.routine(routine, dialect)
+                found.add(routine.piece(dialect).digest)
+        return found
 
     def require_tools(self) -> None:
         """Raise `NoCosts` unless kernels can be measured here. This also loads the cache."""
@@ -241,16 +254,20 @@ def _of_first_set(task: Task) -> Task:
 
 @cache
 def _first_unit(task: Task) -> Unit:
-    return next(_typical_units(task))
+    return next(_drawn_units(task))
 
 
-def _typical_units(task: Task) -> Iterator[Unit]:
+@cache
+def _typical_units(task: Task) -> list[Unit]:
+    return list(islice(_drawn_units(task), _GLUE_PROGRAMS))
+
+
+def _drawn_units(task: Task) -> Iterator[Unit]:
     """The strategies and some random programs of the operation, for the first set."""
     own = Task(task.scheme, task.scheme.sets[0], task.chosen)
     space, chance = Space.whole(own), random.Random(0)
     strategies = [own.resolve(name) for name in task.scheme.strategies or [None]]
     drawn = (space.draw(chance) for _ in range(_GLUE_DRAWS))
-    count = 0
     seen = set()
     for options in chain(strategies, filter(None, drawn)):
         if options in seen:
@@ -263,5 +280,3 @@ def _typical_units(task: Task) -> Iterator[Unit]:
         program = chosen.record(options)
         problem = lifetimes(program)
         yield Unit(chosen, options, program, Plan(problem, place(problem, method="first-fit")))
-        if (count := count + 1) == _GLUE_PROGRAMS:
-            return

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from allocator.errors import NegativeAnswer
 from dilithium_lab.engine.costs.glue import argument_bytes
-from dilithium_lab.engine.emulator import Machine
+from dilithium_lab.engine.emulator import Image, Machine
 from dilithium_lab.engine.export.units import Unit
 from dilithium_lab.engine.measure.calling import call_entry
 from dilithium_lab.engine.measure.examining import difference
@@ -30,6 +30,16 @@ def try_out(export: "Export") -> Iterator[Tried]:
         if not unit.task.precomputing:
             stack = max(_stacks(machine, export.prefixed(unit.name), unit))
             yield Tried(unit, unit.layout.arena_bytes + stack + machine.image.static_bytes)
+
+
+def built_image_bytes(export: "Export") -> int:
+    """The flash of all the export's own C, and of its precomputed keys."""
+    keys = sum(plan.flash_key_bytes for plan in export.plans)
+    files = {name: text for name, text in export.files.items() if "/" not in name}
+    files.pop(export.prefixed("lab_api.c"), None)
+    entries = [export.prefixed(x.function(u.name)) for u in export.units for x in u.entries]
+    lto = any(flag.startswith("-flto") for flag in export.toolchain.cflags)
+    return Image(export.toolchain.build(files, keep=entries * lto).elf).flash_bytes + keys
 
 
 def _stacks(machine: Machine, function: str, unit: Unit) -> Iterator[int]:

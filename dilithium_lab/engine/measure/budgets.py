@@ -38,4 +38,5 @@ def _limits(
             code = linked_flash_bytes(sources, toolchain, [cost.function])
             yield Limit(f"Flash of {name}", budget, code + operation.flash_key_bytes)
     if (budget := manifest.image_budget_bytes) is not None:
-        yield Limit("Flash of the image", budget, linked_flash_bytes(sources, toolchain, declared))
+        keys = sum(each.flash_key_bytes for each in declared.values())
+        yield Limit("Flash of the image", budget, result.flash_bytes + keys)

@@ -15,15 +15,18 @@ from allocator.errors import InputError, NegativeAnswer, choose
 from allocator.files import write_files
 from allocator.program import Run
 from allocator.sizes import parse_size
-from allocator.style import Picture, pictures_named
+from allocator.style import FORMATS, Picture, pictures_named
 from allocator.table import Table
-from dilithium_lab.engine.costs.model import CostModel, Estimate
+from dilithium_lab.engine.costs.model import Estimate
 from dilithium_lab.engine.options import Options, changed
 from dilithium_lab.engine.plan import Budget, OperationPlan
 from dilithium_lab.engine.scheme import Landmark
 from dilithium_lab.engine.search.interactive import FRONT_FORMATS, FrontPicture, slider
-from dilithium_lab.engine.search.space import Space
-from dilithium_lab.engine.search.walk import fastest_within, search
+from dilithium_lab.engine.search.points import Point
+from dilithium_lab.engine.search.stock import Stock
+from dilithium_lab.engine.search.trade import front_within, trade
+from dilithium_lab.engine.search.trade_plot import plot_trade, staircases
+from dilithium_lab.engine.search.walk import fastest_within
 from dilithium_lab.engine.task import Recorded
 
 _HTML_ROWS = 24
@@ -40,22 +43,21 @@ class Front:
     `label` names it in a plot.
     """
 
-    def __init__(
-        self, space: Space, model: CostModel, flash: int | None, progress: bool, label: str = ""
-    ) -> None:
+    def __init__(self, stock: Stock, flash: int | None, progress: bool, label: str = "") -> None:
+        space, model = stock.space, stock.model
+        self._stock, self._progress = stock, progress
         self._space, self._model, self._task, self._flash = space, model, space.task, flash
         task = space.task
         self.parameters, self.operation = task.p, task.operation.name
         self.target = model.target.name
         self.label = label or ", ".join(["front", *["secret scratch"] * self.secret_scratch])
-        self._found = search(space, model, flash, progress)
-        programs = (Recorded(task, x.options, task.record(x.options)) for x in self._found)
-        self.points = tuple(
-            FrontPoint(
-                **asdict(model.estimate(each, point.arena)), options=task.shown(each.options)
-            )
-            for each, point in zip(programs, self._found, strict=True)
-        )
+        self._found = stock.usual if flash is None else front_within(stock, flash, progress)
+        self.points = self._estimated(self._found)
+
+    @cached_property
+    def trade(self) -> tuple[FrontPoint, ...]:
+        """By rising flash, schedules that no other beats in RAM, flash and time at once."""
+        return self._estimated(trade(self._stock, self._flash, self._progress))
 
     @property
     def secret_scratch(self) -> bool:
@@ -143,6 +145,28 @@ class Front:
         chosen = fastest_within(self._space, self._found, parse_size(ram))
         return FrontPicture(self, self._found.index(chosen))
 
+    def trade_table(self, *, brief: bool = False) -> Table:
+        """A row for each point of `trade`, or if `brief` for the fastest in each flash."""
+        if not brief:
+            records = [asdict(point) for point in self.trade]
+            rows = [
+                {key: x for key, x in each.items() if key != "options"} | each["options"]
+                for each in records
+            ]
+            return Table(rows[0], (row.values() for row in rows), self._title)
+        *_, (_, steps) = staircases(self.trade)
+        forms = [name for name, option in self._task.menu.options.items() if option.form]
+        figures = (
+            (x.flash_bytes, x.ram_bytes, x.instructions, *map(x.options.get, forms)) for x in steps
+        )
+        return Table(
+            ("flash", "RAM", "instructions", *forms), figures, "With less flash, in any RAM"
+        )
+
+    def trade_plot(self) -> Picture:
+        """Time against flash, with a line for each of a few amounts of RAM."""
+        return plot_trade(self.trade, f"{self.parameters.name} {self.operation}", self.target)
+
     def slider(self) -> Any:
         """A widget for Jupyter, which marks a budget's point on the front and shows its plan."""
         return slider(self)
@@ -155,27 +179,39 @@ class Front:
             "compiler": self._model.compiler,
             "flags": list(self._model.flags),
             "front": [asdict(point) for point in self.points],
+            "trade": [asdict(point) for point in self.trade],
             "strategies": [mark._asdict() for mark in self.strategies],
             "peers": [mark._asdict() for mark in self.peers],
         }
 
     def save(self, folder: str | os.PathLike[str], formats: Iterable[str] = ("svg",)) -> list[Path]:
-        """Write front.csv, front.json, and the plot in each of `formats`."""
+        """Write front.csv, trade.csv, front.json, and both plots in each of `formats`."""
         files: dict[str, str | bytes] = {
             "front.csv": self.table().to_csv(),
+            "trade.csv": self.trade_table().to_csv(),
             "front.json": json.dumps(self.summary(), indent=1) + "\n",
         }
-        picture = self.plot()
+        picture, of_trade = self.plot(), self.trade_plot()
         for name in [formats] if isinstance(formats, str) else formats:
             suffix = choose("picture format", name, FRONT_FORMATS)
             files[f"front.{suffix}"] = picture.render(suffix)
-        return write_files(folder, files, prune=pictures_named("front"))
+            if suffix in FORMATS:
+                files[f"trade.{suffix}"] = of_trade.render(suffix)
+        return write_files(folder, files, prune=pictures_named("front", "trade"))
 
     @property
     def _title(self) -> str:
         return (
             f"{self.parameters.name} {self.operation} on {self.target}, modelled; memory in bytes"
         )
+
+    def _estimated(self, points: Iterable[Point]) -> tuple[FrontPoint, ...]:
+        task, found = self._task, []
+        for point in points:
+            recorded = Recorded(task, point.options, task.record(point.options))
+            estimate = self._model.estimate(recorded, point.arena)
+            found.append(FrontPoint(**asdict(estimate), options=task.shown(point.options)))
+        return tuple(found)
 
     def _plan(self, choices: Options) -> OperationPlan:
         return OperationPlan(self._task, choices, self._model)

@@ -97,7 +97,7 @@ def _draw_panel(
     axes.set_xlim(left, right)
     ticks = [2**n for n in range(10 if tail else 7) if 2**n < right]
     axes.set_xticks(ticks, [str(tick) for tick in ticks])
-    _scale_time(axes)
+    scale_time(axes)
     _name_smallest(axes, fronts)
     axes.grid(True)
     axes.set_title(f"{first.parameters.name} {first.operation}", parse_math=False)
@@ -117,7 +117,7 @@ def _joint_name(names: Sequence[str]) -> str:
     return families.pop() if len(families) == 1 < len(names) else ", ".join(names)
 
 
-def _scale_time(axes: "Axes") -> None:
+def scale_time(axes: "Axes") -> None:
     """Logarithmic, or else the slow first points would flatten all the others."""
     from matplotlib.ticker import LogLocator, NullLocator
 

@@ -1,0 +1,62 @@
+"""The front on three axes: the schedules that no other beats in RAM, flash and time at once."""
+
+import math
+from collections.abc import Iterable
+
+from dilithium_lab.engine.search.fitting import Limits
+from dilithium_lab.engine.search.image import counting, fit, nearest
+from dilithium_lab.engine.search.points import Point, pareto
+from dilithium_lab.engine.search.stock import Candidate, Stock
+from dilithium_lab.engine.search.walk import RESOLUTION
+
+_FLASH_RESOLUTION = 0.02
+_RAM_LEVELS = 4
+
+
+def trade(stock: Stock, flash: int | None = None, progress: bool = False) -> list[Point]:
+    """By rising flash. It weighs the usual front and the smallest schedule, in each form."""
+    with counting([stock], progress):
+        found = (each for each in _candidates(stock) if flash is None or each.flash <= flash)
+        return [each.point for each in _unbeaten(map(stock.settled, _unbeaten(found)))]
+
+
+def front_within(stock: Stock, flash: int, progress: bool = False) -> list[Point]:
+    """By rising RAM, the front of the schedules that take at most so much flash."""
+    usual = [x for each in stock.usual for x in stock.priced([each.options])]
+    if all(each.flash <= flash for each in usual):
+        return stock.usual
+    fastest = fit([stock], Limits((math.inf,), flash), progress)[0]
+    with counting([stock], progress):
+        found = [fastest, *_candidates(stock)]
+        least = min(stock.usual[0].ram, fastest.ram)
+        for level in range(_RAM_LEVELS):
+            ram = least * (fastest.ram / least) ** (level / _RAM_LEVELS)
+            found += nearest([stock], Limits((ram,), flash))
+    fitting = {each.options: each for each in found if each.flash <= flash}
+    front = pareto(each.point for each in fitting.values())
+    return pareto((stock.settled(fitting[each.options]).point for each in front), RESOLUTION)
+
+
+def _candidates(stock: Stock) -> list[Candidate]:
+    found = [x for each in stock.usual for x in stock.priced([each.options])]
+    [smallest] = nearest([stock], Limits((math.inf,), flash=0))
+    for forms in stock.spaces:
+        found += stock.seeds(forms) + stock.priced([stock.moved(forms, smallest.options, {})])
+    return found
+
+
+def _unbeaten(candidates: Iterable[Candidate]) -> list[Candidate]:
+    """A sliver of flash does not make up for more RAM and time, but for the smallest of all."""
+    ranked = sorted(set(map(_figures, listed := list(candidates))))
+    by_figures = {_figures(each): each for each in listed}
+    kept: list[tuple[float, int, int]] = []
+    least = min((flash for _, _, flash in ranked), default=0)
+    for time, ram, flash in ranked:
+        slack = 1 if flash == least else 1 + _FLASH_RESOLUTION
+        if not any(x <= ram and size <= flash * slack for _, x, size in kept):
+            kept.append((time, ram, flash))
+    return sorted((by_figures[each] for each in kept), key=lambda x: (x.flash, x.ram))
+
+
+def _figures(candidate: Candidate) -> tuple[float, int, int]:
+    return candidate.time, candidate.ram, candidate.flash
