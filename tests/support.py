@@ -33,7 +33,7 @@ def need(*tools, modules=()):
         pytest.skip(f"not installed: {', '.join(missing)}", allow_module_level=True)
 
 
-def link(target, calls=(), code="", public_code=""):
+def link(target, calls=(), code="", public_code="", forms=()):
     """The C for some calls, then `code`, which may use any `$name` of ML-DSA's; and its linker."""
     from dilithium_lab.engine import targets
     from dilithium_lab.engine.c.library import Dialect
@@ -41,7 +41,8 @@ def link(target, calls=(), code="", public_code=""):
     from dilithium_lab.kernels.libraries import ROUNDING, SAMPLING
 
     chosen = targets.target(target)
-    linker, for_public = Linker(Dialect(chosen), calls), Linker(Dialect(chosen, public=True))
+    linker = Linker(Dialect(chosen, forms=forms), calls)
+    for_public = Linker(Dialect(chosen, public=True, forms=forms))
     texts = {linker: code, for_public: public_code}
     more = [each.fragment(text, ROUNDING, SAMPLING) for each, text in texts.items()]
     return linker.whole(*more), linker
