@@ -37,6 +37,27 @@ $INLINE size_t $shake_run(const $shake *shake, size_t position, size_t length)
 }
 
 //= shake_absorb
+//% if not (arm or riscv)
+/* Each index is compared with its own bound, so that a proof needs no relation between the two. */
+$NOINLINE void $shake_absorb($shake *shake, const uint8_t *in, size_t length)
+{
+    for (size_t i = 0; i < length;) {
+        size_t position = shake->position;
+        if (position % 4 == 0 && length > 3 && i < length - 3) {
+            do {
+                shake->state[position / 4] ^= $host_word(in + i);
+                position += 4, i += 4;
+            } while (position < shake->rate && i < length - 3);
+        } else {
+            ((uint8_t *)shake)[position++] ^= in[i++];
+        }
+        if (position < shake->rate)
+            shake->position = (uint16_t)position;
+        else
+            $shake_seek(shake, $shake_next_block(shake));
+    }
+}
+//% else
 $NOINLINE void $shake_absorb($shake *shake, const uint8_t *in, size_t length)
 {
     while (length) {
@@ -57,6 +78,7 @@ $NOINLINE void $shake_absorb($shake *shake, const uint8_t *in, size_t length)
         $shake_seek(shake, next == $shake_end(shake) ? $shake_next_block(shake) : next);
     }
 }
+//% endif
 
 //= shake_finish
 /* Pads the input. The permutation waits until a byte is asked for. */

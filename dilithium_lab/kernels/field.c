@@ -151,8 +151,9 @@ $INLINE void $set23(void *f, unsigned i, int32_t value)
     uint32_t kept = $load_aligned(word) & ~((uint32_t)0x7fffff << shift);
     $store_aligned((uint8_t *)word, kept | (uint32_t)value << shift);
     if (shift > 9) {
-        kept = $load_aligned(word + 1) >> (shift - 9) << (shift - 9);
-        $store_aligned((uint8_t *)(word + 1), kept | (uint32_t)value >> (32 - shift));
+        word = ${"word + 1" if arm or riscv else "($u32 *)f + (23 * i + 22) / 32"};
+        kept = $load_aligned(word) >> (shift - 9) << (shift - 9);
+        $store_aligned((uint8_t *)word, kept | (uint32_t)value >> (32 - shift));
     }
 //% else
     unsigned start = $start23(i), shift = 23 * i - 8 * start;

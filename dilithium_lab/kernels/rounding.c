@@ -132,6 +132,14 @@ $INLINE uint32_t $hinted_change(int32_t w, uint32_t gamma2)
     return high ^ ((high ? high : m) - 1);
 }
 
+//= hint_total
+/* The number of hints in the first `rows` rows. It stays within h even if h is not well formed. */
+$INLINE unsigned $hint_total(const uint8_t *h, unsigned omega, unsigned rows)
+{
+    const unsigned total = rows ? h[omega + rows - 1] : 0;
+    return total < omega ? total : omega;
+}
+
 //= kernel absorb_hinted
 /* Hints are few, so a chunk is packed without them and then corrected. */
 /* Bounds: w lies in [0, q), h is well formed, and row is one of its rows. */
@@ -139,15 +147,15 @@ $INLINE uint32_t $hinted_change(int32_t w, uint32_t gamma2)
     const unsigned bits = ${w.bits}, w1_bits = ${p.w1_bits}, omega = ${p.omega};
     const uint32_t gamma2 = ${p.gamma2};
     const unsigned count = $CHUNK(w1_bits);
-    const uint8_t *hint = h + (row ? h[omega + row - 1] : 0), *end = h + h[omega + row];
+    const uint8_t *hint = h + $hint_total(h, omega, row), *end = h + $hint_total(h, omega, row + 1);
     uint8_t chunk[$CHUNK_BYTES];
     for (unsigned first = 0; first < 256; first += count) {
         $pack_highs(w + first / 8 * bits, bits, count, gamma2, w1_bits, chunk);
-        for (; hint < end && *hint - first < count; hint++) {
-            unsigned bit = (*hint - first) * w1_bits;
-            uint32_t change = $hinted_change($get(w, *hint, bits), gamma2) << bit % 8;
-            for (uint8_t *p = chunk + bit / 8; change; change >>= 8)
-                *p++ ^= (uint8_t)change;
+        for (unsigned n; hint < end && (n = *hint - first) < count; hint++) {
+            const unsigned bit = n * w1_bits;
+            uint32_t change = $hinted_change($get(w, first + n, bits), gamma2) << bit % 8;
+            for (unsigned i = bit / 8; change && i < sizeof chunk; change >>= 8)
+                chunk[i++] ^= (uint8_t)change;
         }
         $shake_absorb(state, chunk, count * w1_bits / 8);
     }
@@ -208,11 +216,12 @@ $INLINE void $store_low_bits(uint8_t *w0, unsigned low_bits, const uint8_t *w,
 $INLINE int $insert_hint(uint8_t *h, unsigned omega, uint8_t *total, const uint8_t *last,
                          unsigned position)
 {
-    if (*last == omega)
+    unsigned i = *last;
+    if (i >= omega)
         return 0;
-    for (unsigned i = *last; i > *total; i--)
+    for (; i > *total; i--)
         h[i] = (uint8_t)$barrier(h[i - 1]);
-    h[*total] = (uint8_t)position;
+    h[i] = (uint8_t)position;
     for (; total <= last; total++)
         ++*total;
     return 1;

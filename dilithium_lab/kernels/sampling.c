@@ -148,6 +148,24 @@ $INLINE void $take_run_quickly($place *to, unsigned bits, $place *from,
 $INLINE void $take_entries(void *total, unsigned bits, unsigned first, unsigned count,
                            const void *v, unsigned v_bits, $shake *stream)
 {
+//% if not (arm or riscv)
+    /* The entry and the cursor are each compared with their own bound, as a proof needs. */
+    for (unsigned i = 0; i < count;) {
+        const uint8_t *cursor = $shake_cursor(stream), *last = $shake_end(stream) - 3;
+        $running running = $start_running();
+        if (cursor > last)
+            cursor = $shake_next_block(stream);
+        for (; cursor <= last && i < count; cursor += 3) {
+            int32_t a = $candidate(cursor);
+            if ($RARELY(a >= running.q))
+                continue;
+            if (v_bits)
+                a = $add_product(&running, $get(total, first + i, bits), bits, a, $get(v, i, v_bits));
+            $set(total, first + i++, bits, a);
+        }
+        $shake_seek(stream, cursor);
+    }
+//% else
     $place to = $place_at(total, first, bits), from = $place_at(v, 0, v_bits);
     size_t wanted = 3 * count;
     do {
@@ -166,6 +184,7 @@ $INLINE void $take_entries(void *total, unsigned bits, unsigned first, unsigned 
         $take_run(&to, bits, &from, v_bits, cursor, cursor + size, &wanted);
 //% endif
     } while (wanted);
+//% endif
 }
 
 //= kernel sample_entry
@@ -309,21 +328,22 @@ $NOINLINE void $take_challenge(uint8_t *c, unsigned tau, $shake *stream)
     $EACH(i, 2) (($u32 *)c)[i] = stream->state[i];
     for (unsigned i = 256 - tau; i < 256;) {
         unsigned j, filled;
-        if (cursor == (const uint8_t *)stream + $SHAKE256_RATE)
+        if (cursor >= (const uint8_t *)stream + $SHAKE256_RATE)
             cursor = $shake_next_block(stream);
         j = *cursor++;
         if (j > i)
             continue;
         filled = j;
         if (taken[j / 32] >> j % 32 & 1) {
-            uint8_t *earlier = positions;
-            while (*earlier != j)
-                earlier++;
+            uint8_t *earlier = next;
+            while (earlier > positions && *--earlier != j) {
+            }
             *earlier = (uint8_t)(filled = i);
         }
         taken[filled / 32] |= (uint32_t)1 << filled % 32;
         *next++ = (uint8_t)j;
         i++;
+        /*@ split i; */;
     }
 }
 

@@ -5,7 +5,7 @@
 $NOINLINE const uint8_t *$sort_terms(uint8_t *list, const uint8_t *c, unsigned tau)
 {
     uint8_t *positive = list + tau;
-    for (uint32_t term = 0, signs = 0; list != positive; term++, signs >>= 1) {
+    for (uint32_t term = 0, signs = 0; term < tau; term++, signs >>= 1) {
         if (term % 32 == 0)
             signs = $load32(c + term / 8);
         if (signs & 1)
@@ -49,18 +49,21 @@ $ASSEMBLY void $scatter($IN_REGISTER $i32 *result,
             "ldr r1, [sp]\n ldm r1, {r4-r7}\n b 2b");
 }
 //% else
-/* Adds the stretch times X^position, for each of `count` positions. */
+/* Adds the stretch times X^position, for each position up to `end`. */
 $NOINLINE void $scatter($i32 *result, const $stretch *stretch, const uint8_t *position,
-                        size_t count)
+                        const uint8_t *end)
 {
     const int32_t *group = stretch->group;
-    for (const uint8_t *end = position + count; position != end; position++) {
+    for (; position < end; position++) {
         unsigned start = stretch->first + *position;
-        $i32 *p = result + start % 256;
-        if (start <= 256 - 8) {
-            $EACH(i, 8) p[i] += group[i];
-        } else if (start >= 256) {
-            $EACH(i, 8) p[i] -= group[i];
+        const unsigned first = start % 256;
+        if (first <= 256 - 8) {
+            $i32 *p = result + first;
+            if (start < 256) {
+                $EACH(i, 8) p[i] += group[i];
+            } else {
+                $EACH(i, 8) p[i] -= group[i];
+            }
         } else {
             for (unsigned i = 0; i < 8; i++, start++)
                 result[start % 256] += start < 256 ? group[i] : -group[i];
@@ -68,6 +71,14 @@ $NOINLINE void $scatter($i32 *result, const $stretch *stretch, const uint8_t *po
     }
 }
 //% endif
+
+//= scatter_terms
+/* lab_scatter, for the positions from list[first] up to list[end]. */
+$INLINE void $scatter_terms($i32 *result, const $stretch *stretch, const uint8_t *list,
+                            size_t first, size_t end)
+{
+    $scatter(result, stretch, list + first, ${"end - first" if thumb2 and not fixed_r9 else "list + end"});
+}
 
 //= SCATTER_PAIR
 #define $SCATTER_PAIR(operation, even, odd) \
@@ -90,9 +101,9 @@ $INLINE void $schoolbook(const uint8_t *c, unsigned tau, const uint8_t *f, unsig
     $clear((uint8_t *)result, 1024);
     for (stretch.first = 0; stretch.first < 256; stretch.first += 8, f += bits) {
         $EACH(i, 8) stretch.group[i] = top - $unsigned_at(f, i, bits);
-        $scatter(result, &stretch, list + negatives, tau - negatives);
+        $scatter_terms(result, &stretch, list, negatives, tau);
         $EACH(i, 8) stretch.group[i] = -stretch.group[i];
-        $scatter(result, &stretch, list, negatives);
+        $scatter_terms(result, &stretch, list, 0, negatives);
     }
 }
 
@@ -153,26 +164,6 @@ $INLINE int32_t $shifted_field(const uint8_t *p, unsigned shift, unsigned i, uns
 $INLINE void $subtract_run($i32 *p, const $i32 *end, int32_t sign, const uint8_t *f,
                            unsigned bits, int32_t top, unsigned start)
 {
-//% if not (thumb2 and unaligned_access)
-    /* Bytes are loaded singly here, so it pays to take whole groups, at constant shifts. */
-    const unsigned stride = $STRIDE(bits, 0), size = stride * bits / 8;
-    f += start / stride * size, start %= stride;
-    for (; p != end; f += size, start = 0) {
-        if (start == 0 && (size_t)(end - p) >= stride) {
-            const $i32 *stop = p + (size_t)(end - p) / stride * stride;
-            for (; p != stop; p += stride, f += size) {
-                $EACH(i, stride) {
-                    p[i] += sign * ($unsigned_at(f, i, bits) - top);
-                    $FENCE();
-                }
-            }
-        }
-        $EACH(i, stride) {
-            if (i >= start && p != end)
-                *p++ += sign * ($unsigned_at(f, i, bits) - top);
-        }
-    }
-//% else
     /* Eight fields are read by words, which go up to three bytes past them. */
     const uint8_t *bytes = f + start * bits / 8, *last = f + 32 * bits - 4;
     unsigned shift = start * bits % 8, groups = (unsigned)(end - p) / 8;
@@ -188,7 +179,38 @@ $INLINE void $subtract_run($i32 *p, const $i32 *end, int32_t sign, const uint8_t
         uint32_t field = $load32(word) >> (shift - 8 * (unsigned)(word - bytes));
         *p += sign * ((int32_t)(field & $ones(bits)) - top);
     }
-//% endif
+}
+
+//= subtract_groups
+/* Subtracts `sign` times `count` of f's coefficients from `start` on, which wrap with a change of
+   sign. Where bytes are loaded singly, it pays to take whole groups, at constant shifts. */
+$INLINE void $subtract_groups($i32 *window, unsigned count, int32_t sign, const uint8_t *f,
+                              unsigned bits, int32_t top, unsigned start)
+{
+    const unsigned stride = $STRIDE(bits, 0), size = stride * bits / 8;
+    const uint8_t *group = f + start / stride * size, *end = f + 32 * bits;
+    unsigned first = 0 - start % stride; /* where the group lands, which may be before the window */
+    do {
+        if (group >= end)
+            group = f, sign = -sign;
+        if (first <= count - stride) {
+            $i32 *p = window + first;
+            for (; p <= window + count - stride && group < end; p += stride, group += size) {
+                $EACH(i, stride) {
+                    p[i] += sign * ($unsigned_at(group, i, bits) - top);
+                    $FENCE();
+                }
+            }
+            first = (unsigned)(p - window);
+        } else {
+            $EACH(i, stride) {
+                const unsigned n = first + i;
+                if (n < count)
+                    window[n] += sign * ($unsigned_at(group, i, bits) - top);
+            }
+            group += size, first += stride;
+        }
+    } while (first < count);
 }
 
 //= kernel schoolbook_window
@@ -201,6 +223,9 @@ $INLINE void $subtract_run($i32 *p, const $i32 *end, int32_t sign, const uint8_t
     for (unsigned term = 0; term < tau; term++) {
         unsigned start = index * count - $term_position(c, term);
         int32_t sign = start < 256 ? -$term_sign(c, term) : $term_sign(c, term);
+//% if not (thumb2 and unaligned_access)
+        $subtract_groups(window, count, $barrier(sign), f, bits, top, start % 256);
+//% else
         $i32 *p = window;
         start %= 256;
         do {
@@ -208,5 +233,6 @@ $INLINE void $subtract_run($i32 *p, const $i32 *end, int32_t sign, const uint8_t
             $subtract_run(p, end, $barrier(sign), f, bits, top, start);
             p = end, start = 0, sign = -sign;
         } while (p != window + count);
+//% endif
     }
 }
