@@ -6,7 +6,7 @@ SETS ?= ML-DSA-44 ML-DSA-65 ML-DSA-87 Dilithium2 Dilithium3 Dilithium5
 TARGETS ?= cortex-m4 cortex-m3 cortex-m0plus portable
 
 .PHONY: secure-boot check-builds
-.PHONY: demo test test-slow test-lowest lint lab notebooks figures costs check-fronts benchmarks
+.PHONY: demo test test-slow test-lowest lint lab notebooks figures costs check-forms check-fronts benchmarks
 
 demo: $(VENV)/has-base
 	$(BIN)/dilithium-lab plan ML-DSA-65 sign --out build/
@@ -55,6 +55,9 @@ figures: $(VENV)/has-base
 costs: $(VENV)/has-emulator
 	$(BIN)/dilithium-lab calibrate --out build/costs
 	cp build/costs/*.json dilithium_lab/mldsa/costs/
+
+check-forms: $(VENV)/has-dev
+	EVERY_FORM=1 $(BIN)/python -m pytest -n 2 tests/export/test_small.py
 
 check-fronts: $(VENV)/has-base
 	set -e; for target in $(TARGETS); do for set in $(SETS); do \

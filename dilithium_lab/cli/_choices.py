@@ -1,12 +1,15 @@
 """The flags by which `plan`, `explore` and `export` choose a schedule."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from dilithium_lab.cli._shared import SIZE
 from dilithium_lab.engine.targets import TARGETS
+
+if TYPE_CHECKING:
+    from dilithium_lab.engine.plan import OperationPlan
 
 Command = Callable[..., Any]
 
@@ -93,6 +96,13 @@ _STRATEGY = click.option(
     help="brs22 (the default), reference, gks21-flash, gks21-sram or gks21-stream.",
 )
 _FASTEST = "Take the fastest schedule whose arena and stack fit."
+
+
+def warn_of_supposed_costs(plan: "OperationPlan") -> None:
+    from dilithium_lab.engine.export.supplied import unreal_costs
+
+    for text in unreal_costs(plan.task.scheme, plan.forms, plan.costs):
+        click.echo(f"warning: {text}", err=True)
 
 
 def with_options(*options: Callable[[Command], Command]) -> Callable[[Command], Command]:

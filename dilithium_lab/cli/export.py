@@ -3,7 +3,7 @@ from typing import Any
 
 import click
 
-from dilithium_lab.cli._choices import export_options
+from dilithium_lab.cli._choices import export_options, warn_of_supposed_costs
 from dilithium_lab.cli._shared import json_option, print_json
 
 
@@ -38,6 +38,7 @@ def command(out: Path, as_json: bool, **choices: Any) -> None:
     from dilithium_lab.planning import export
 
     result = export(**choices, out=out, progress=True)
+    warn_of_supposed_costs(result.plans[0])
     click.echo(f"wrote {len(result.files)} files in {out}; start with README.md", err=True)
     if as_json:
         print_json(result.summary())

@@ -3,7 +3,7 @@ from typing import Any
 
 import click
 
-from dilithium_lab.cli._choices import plan_options
+from dilithium_lab.cli._choices import plan_options, warn_of_supposed_costs
 from dilithium_lab.cli._shared import (
     diagram_options,
     json_option,
@@ -43,6 +43,7 @@ def command(
     from dilithium_lab.planning import plan
 
     result = plan(**choices, progress=True)
+    warn_of_supposed_costs(result)
     answer = result if why is None else result.why(why)
     if out or why is None:
         result.estimate(progress=True)

@@ -42,11 +42,11 @@ def acvp_tests(folder):
     return [prompts[number] | answers[number] for number in prompts]
 
 
-def passes_acvp(mode, test):
+def passes_acvp(mode, test, c=None):
     def octets(name):
         return bytes.fromhex(test.get(name) or "")
 
-    c = standard(test["parameterSet"])
+    c = c or standard(test["parameterSet"])
     if mode == "keyGen":
         return c.keygen(octets("seed")) == (octets("pk"), octets("sk"))
     message, context, signature = octets("message"), octets("context"), octets("signature")

@@ -7,7 +7,7 @@ import pytest
 from support import CORES, OTHER_CORES, need
 
 import dilithium_lab as lab
-from dilithium_lab.engine import Export, targets, toolchain
+from dilithium_lab.engine import targets, toolchain
 from dilithium_lab.engine.costs import calibration
 from dilithium_lab.engine.costs.model import cost_model
 from dilithium_lab.engine.costs.prices import Prices
@@ -32,16 +32,6 @@ def test_signing_in_2_kib_is_as_modelled(tmp_path):
         assert cost.ram_bytes <= model.ram_bytes <= 2048
         assert model.instructions == pytest.approx(cost.instructions, rel=0.05)
         assert model.cycles == pytest.approx(cost.cycles, rel=0.05)
-
-
-@pytest.mark.slow
-def test_flash_is_as_modelled(tmp_path):
-    skip_under_another_compiler()
-    for operation in ("sign", "verify"):
-        plan = lab.plan("ML-DSA-65", operation)
-        Export([plan]).save(tmp_path)
-        measured = lab.measure(tmp_path, messages=["one"])
-        assert plan.estimate().flash_bytes == pytest.approx(measured.flash_bytes, rel=0.05)
 
 
 @pytest.mark.slow

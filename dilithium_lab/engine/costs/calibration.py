@@ -16,7 +16,7 @@ from dilithium_lab.engine.targets import target
 from dilithium_lab.engine.task import Recorded, Task
 from dilithium_lab.engine.toolchain import Toolchain
 
-_PATIENCE = 20
+_PATIENCE, _LITTLE_PATIENCE = 20, 2
 Covered = Mapping[Forms, Sequence[Recorded]]
 
 
@@ -56,29 +56,46 @@ def needed_costs(prices: Prices, covered: Covered) -> Costs:
 def covering_programs(scheme: Scheme, *, progress: bool = False) -> Covered:
     """For each form that a search weighs, programs that make each kind of call that it allows."""
     covered: dict[Forms, list[Recorded]] = defaultdict(list)
-    dialect = Dialect(target())
     for variant in scheme.variants:
         sets = [p for p in variant.sets if _exports(variant, p)]
         tasks = [Task(variant, p, operation) for p in sets for operation in variant.operations]
-        formless = {each.name for each in variant.options if not each.form}
-        seen: dict[Hashable, set[Hashable]] = defaultdict(set)
+        seen: dict[str, set[Hashable]] = defaultdict(set)
         for task in tqdm(tasks, "drawing programs", leave=False, disable=not progress or None):
-            strategies = (task.resolve(name) for name in variant.strategies or [None])
-            covered[()] += [Recorded(task, options, task.record(options)) for options in strategies]
-            # Forms that narrow the other options alike are covered by the same programs.
-            drawn: dict[Hashable, list[Recorded]] = {}
-            for each in ({}, *variant.forms):
-                narrowed = {name: values for name, values in each.items() if name in formless}
-                if (kind := repr(narrowed)) not in drawn:
-                    space = Space.of(task, _every_value(task) | narrowed, secret_scratch=True)
-                    drawn[kind] = list(space.cover(dialect, _PATIENCE, seen[kind]))
-                options = Space.of(task, each).nearest()
-                covered[task.menu.forms(options)] += drawn[kind]
+            for forms, programs in _covers(task, seen):
+                covered[forms] += programs
     return covered
 
 
-def _every_value(task: Task) -> dict[str, object]:
-    return dict(Space.whole(task).domains)
+def _covers(task: Task, seen: dict[str, set[Hashable]]) -> Iterator[tuple[Forms, list[Recorded]]]:
+    """Forms that narrow the other options alike are covered by the same programs."""
+    whole, dialect = Space.whole(task), Dialect(target())
+    strategies = (task.resolve(name) for name in task.scheme.strategies or [None])
+    usual = [Recorded(task, options, task.record(options)) for options in strategies]
+    usual += whole.cover(dialect, _PATIENCE, seen[""])
+    yield (), usual
+    found = {repr({}): usual}
+    for rung in task.scheme.forms:
+        forms = task.menu.forms(Space.of(task, rung).nearest())
+        narrowed = {
+            name: x
+            for name, x in rung.items()
+            if not getattr(task.menu.options.get(name), "form", False)
+        }
+        if (kind := repr(narrowed)) not in found:
+            space = Space.of(task, whole.values | narrowed, secret_scratch=True)
+            found[kind] = [
+                *_nearest(usual, space),
+                *space.cover(dialect, _LITTLE_PATIENCE, seen[kind]),
+            ]
+        yield forms, found[kind]
+
+
+def _nearest(programs: Iterable[Recorded], space: Space) -> Iterator[Recorded]:
+    """These programs, moved into a narrower space. They make nearly all its kinds of call."""
+    for task, options, _ in programs:
+        moved = space.nearest(**{name: getattr(options, name) for name in space.values})
+        if not space.menu.conflict(moved):
+            yield Recorded(task, moved, task.record(moved))
 
 
 def digests(programs: Iterable[Recorded], dialect: Dialect) -> set[str]:

@@ -20,24 +20,31 @@ from dilithium_lab.engine.task import Task
 from dilithium_lab.engine.toolchain import Toolchain
 
 _WIPED_BYTES = 64
+_SPILLED_BYTES = 16
 
 
 def glue_key(task: Task, dialect: Dialect) -> str:
     """The operation's name, and a hash of the C that its entry points are made from."""
     pieces = (ENTRY.piece(name, dialect).digest for name in ("wipe", "SCHEDULE"))
     texts = map(template_text, ("entries.c", "runner.c", "stack.h", "stack.c"))
-    digest = hashlib.sha256(" ".join([*texts, *pieces, str(bool(dialect.forms))]).encode())
+    digest = hashlib.sha256(
+        " ".join([*texts, *pieces, "small" if dialect.forms else "usual"]).encode()
+    )
     return f"{task.scheme.name} {task.operation.name} {digest.hexdigest()[:8]}"
 
 
-def own_frame_bytes(program: Program, family: Family) -> int:
+def own_frame_bytes(program: Program, family: Family, dialect: Dialect) -> int:
     """The part of a schedule's frame that depends on its program.
 
     Its counters are volatile, its pointers are loaded anew after each call, and hoisting is off.
-    What is left, beside saved registers, is the counters and any arguments on the stack.
+    What is left, beside saved registers, is the counters and any arguments on the stack. The small
+    forms leave their counters to the compiler, which may spill each as a word, and a few sums too.
     """
     most = max((len(parameters(call.kernel)) for call in program.calls), default=0)
-    return argument_bytes(most, family) + aligned(counter_bytes(program), family)
+    counters = counter_bytes(program)
+    if dialect.forms:
+        counters = 2 * counters + _SPILLED_BYTES
+    return argument_bytes(most, family) + aligned(counters, family)
 
 
 def argument_bytes(count: int, family: Family) -> int:
@@ -49,17 +56,23 @@ def aligned(size: int, family: Family) -> int:
     return -(-size // family.stack_alignment) * family.stack_alignment
 
 
-def measure_glue(units: Sequence[Unit], toolchain: Toolchain, dialect: Dialect) -> Glue:
-    """Times and sizes are means over these programs of one operation, and stacks are the most."""
+def measure_glue(
+    units: Sequence[Unit], toolchain: Toolchain, dialect: Dialect, beside: Sequence[Unit] = ()
+) -> Glue:
+    """Times and sizes are means over these programs of one operation, and stacks are the most.
+
+    The units `beside` them are in the image, but are not run.
+    """
     from dilithium_lab.engine.emulator import Machine
     from dilithium_lab.engine.measure.calling import call_entry
 
-    units = [replace(unit, scope=f"lab_case{number}") for number, unit in enumerate(units)]
+    every = [replace(x, scope=f"lab_case{number}") for number, x in enumerate([*units, *beside])]
+    units = every[: len(units)]
     measured = frames.Build(toolchain.version, toolchain.flags)
     files = sources.c_files(
-        units, dialect, lambda _: _WIPED_BYTES, measured=measured, hollow=True, defined=False
+        every, dialect, lambda _: _WIPED_BYTES, measured=measured, hollow=True, defined=False
     )
-    keep = [entry.function(unit.name) for unit in units for entry in unit.entries]
+    keep = [entry.function(unit.name) for unit in every for entry in unit.entries]
     machine = Machine(toolchain.build(files, flags=["-DLAB_STACK_MARGIN=0"], keep=keep))
     sizes = {symbol.name: symbol.size for symbol in machine.image.placed if symbol.size}
     family = machine.core.family
@@ -72,7 +85,8 @@ def measure_glue(units: Sequence[Unit], toolchain: Toolchain, dialect: Dialect) 
             run = call_entry(machine, unit.name, entry, unit.program, arena, inputs, watch).run
             *kernels, schedule = run.calls
             deepest = max((call.depth_bytes for call in kernels), default=schedule.depth_bytes)
-            own = own_frame_bytes(unit.program, family)
+            # With the usual forms' share taken off, the small forms' bound gains on what was seen.
+            own = own_frame_bytes(unit.program, family, replace(dialect, forms=()))
             own_frames.append(deepest - schedule.depth_bytes - own)
             entry_stack.append(schedule.depth_bytes)
             wipe = run.profile["lab_wipe"].instructions

@@ -85,7 +85,9 @@ def _sample(
                 break
             for call, inputs in _inputs(best[0], list(calls), every_case).items():
                 if inputs:
-                    sampled.setdefault(calls[call], _Sampled(call, [])).inputs.extend(inputs)
+                    first = sampled.setdefault(calls[call], _Sampled(call, []))
+                    # Two kernels may have the same C, and yet take other arguments in Python.
+                    first.inputs.extend(inputs if first.call.kernel is call.kernel else ())
             bar.update(len(sampled) - bar.n)
     for call in (call for each, call in every.items() if each not in sampled):
         raise InputError(

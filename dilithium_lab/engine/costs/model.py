@@ -229,7 +229,9 @@ class CostModel:
     def frame_bytes(self, task: Task, program: Program) -> int:
         """A bound on the frame of the schedule's own function."""
         saved = max(self.prices.glue(task).frame_bytes, _saved_bytes(self.dialect.target))
-        return glue.aligned(saved + glue.own_frame_bytes(program, self._family), self._family)
+        return glue.aligned(
+            saved + glue.own_frame_bytes(program, self._family, self.dialect), self._family
+        )
 
     def _below_entry(self, task: Task, program: Program, kernel_stacks: Iterable[int]) -> int:
         deepest = glue.aligned(max(kernel_stacks, default=0), self._family)

@@ -101,7 +101,14 @@ class Prices:
         """Where `known` has it, once it has been measured."""
         dialect = self._with_stand_ins
         if self._lacks(self.known.glue, key := glue_key(task, dialect)):
-            glue = measure_glue(_typical_units(_of_first_set(task)), self.toolchain, dialect)
+            units = _typical_units(_of_first_set(task))
+            glue = measure_glue(units, self.toolchain, dialect)
+            if dialect.forms:  # Their operations share one runner, whose frame suits them all.
+                scheme = task.scheme
+                others = [_first_unit(Task(scheme, scheme.sets[0], x)) for x in scheme.operations]
+                mixed = measure_glue(units[:1], self.toolchain, dialect, others)
+                deeper = max(glue.entry_stack_bytes, mixed.entry_stack_bytes)
+                glue = glue._replace(entry_stack_bytes=deeper)
             self._keep(Costs("", (), glue={key: glue}))
         return key
 

@@ -2,11 +2,15 @@
 
 import warnings
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple
 
 from allocator.errors import NegativeAnswer
 from dilithium_lab.engine.costs.glue import argument_bytes
+from dilithium_lab.engine.costs.model import cost_model
+from dilithium_lab.engine.costs.parts import routine_files
 from dilithium_lab.engine.emulator import Image, Machine
+from dilithium_lab.engine.export import supplied
 from dilithium_lab.engine.export.units import Unit
 from dilithium_lab.engine.measure.calling import call_entry
 from dilithium_lab.engine.measure.examining import difference
@@ -23,23 +27,40 @@ class Tried(NamedTuple):
 
 def try_out(export: "Export") -> Iterator[Tried]:
     """Each operation's RAM as built. Raises `NegativeAnswer` if the C and its plan disagree."""
-    files = {name: text for name, text in export.files.items() if "/" not in name}
-    keep = [export.prefixed(entry.function(u.name)) for u in export.units for entry in u.entries]
-    machine = Machine(export.toolchain.build(files, keep=keep))
+    files, too_deep = _own_files(export), 0
+    prices = cost_model(export.scheme, export.toolchain).prices
+    # The user's function is not at hand, so one of ours runs under its name.
+    for each in supplied.of(export.scheme, export.forms):
+        dialect = replace(prices.dialect, forms=((each.option, each.routine.stand_in),))
+        files |= routine_files(each.routine, dialect, each.function)
+        too_deep = max(
+            too_deep, prices.routine(each.routine, dialect).stack_bytes - each.stack_bytes
+        )
+    machine = Machine(export.toolchain.build(files, keep=_entries(export)))
     for unit in export.units:
         if not unit.task.precomputing:
-            stack = max(_stacks(machine, export.prefixed(unit.name), unit))
+            stack = max(_stacks(machine, export.prefixed(unit.name), unit)) - too_deep
             yield Tried(unit, unit.layout.arena_bytes + stack + machine.image.static_bytes)
 
 
 def built_image_bytes(export: "Export") -> int:
     """The flash of all the export's own C, and of its precomputed keys."""
-    keys = sum(plan.flash_key_bytes for plan in export.plans)
-    files = {name: text for name, text in export.files.items() if "/" not in name}
-    files.pop(export.prefixed("lab_api.c"), None)
-    entries = [export.prefixed(x.function(u.name)) for u in export.units for x in u.entries]
-    lto = any(flag.startswith("-flto") for flag in export.toolchain.cflags)
-    return Image(export.toolchain.build(files, keep=entries * lto).elf).flash_bytes + keys
+    files = _own_files(export)
+    for each in supplied.of(export.scheme, export.forms):
+        files[f"empty_{each.function}.c"] = f"void {each.function}(void *state) {{ (void)state; }}"
+    whole = not any(flag.startswith("-flto") for flag in export.toolchain.cflags)
+    image = Image(export.toolchain.build(files, keep=() if whole else _entries(export)).elf)
+    return image.flash_bytes + sum(plan.flash_key_bytes for plan in export.plans)
+
+
+def _own_files(export: "Export") -> dict[str, str]:
+    """Without the self-test, and the functions of another interface."""
+    api = export.prefixed("lab_api.c")
+    return {name: text for name, text in export.files.items() if "/" not in name and name != api}
+
+
+def _entries(export: "Export") -> list[str]:
+    return [export.prefixed(entry.function(u.name)) for u in export.units for entry in u.entries]
 
 
 def _stacks(machine: Machine, function: str, unit: Unit) -> Iterator[int]:

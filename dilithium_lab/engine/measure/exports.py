@@ -1,5 +1,6 @@
 """Read an export's manifest, build its folder, and call its functions."""
 
+import re
 import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -143,6 +144,18 @@ def build_export(
                 f"this export has assembly for {made_for.name}, which {core.name} cannot run; "
                 f"export it again with --target {core.name}"
             ) from error
+        values = (
+            x
+            for each in manifest.sets
+            for op in each.operations.values()
+            for x in op.options.values()
+        )
+        for function, colon, _ in (str(each).partition(":") for each in values):
+            if colon and re.search(rf"undefined\b.*\b{re.escape(function)}\b", str(error)):
+                raise InputError(
+                    f"this export calls your {function}; put a .c or .S file that defines it in "
+                    f"{str(folder)!r}, or measure your own ELF file"
+                ) from error
         raise
 
 
