@@ -15,7 +15,7 @@ from allocator.errors import InputError
 from allocator.text import printable
 from dilithium_lab.reading import parse_bytes
 from dilithium_lab.spec.parameters import N
-from dilithium_lab.vectors.logs import Entry, Log, Names, read_log, verdict
+from dilithium_lab.vectors.logs import HOW_TO_GIVE_A_VERDICT, Entry, Log, Names, read_log, verdict
 from dilithium_lab.vectors.reading import FilePath
 from dilithium_lab.vectors.report import Report
 
@@ -84,6 +84,11 @@ class _Comparison:
                 f"the log has no value to compare{self._left_out()}; "
                 "write lines such as `mu = 1F0A...`"
             )
+        judged = any(entry.name in _VERDICTS for entry in self.log.entries)
+        asked = any(HOW_TO_GIVE_A_VERDICT in name for name in self.log.unknown)
+        # A skipped line may be a rejection, in words that we don't know.
+        if "valid" in self.any and self.log.skipped and not judged and not asked:
+            self.log.unknown.insert(0, f"the verdict, as none was found ({HOW_TO_GIVE_A_VERDICT})")
         return Report(f"{self.ours.title}: all {self.compared} values match{self._left_out()}")
 
     def _parsed(self) -> Iterator[Entry]:
@@ -123,7 +128,7 @@ class _Comparison:
         ours = self.any[entry.name].value
         if entry.place and not (entry.value or entry.more) and _shape(ours) != (0,):
             self.log.skipped += 1
-            self.log.unknown[f"{entry.name} (empty in {entry.place})"] = None
+            self.log.unknown.append(f"{entry.name} (empty in {entry.place})")
             return None
         # A short line after a whole value, such as a count, is no part of it.
         more = list(entry.more)
@@ -137,7 +142,7 @@ class _Comparison:
                     if entry.name not in ("message", "context"):
                         raise
                     self.log.skipped += 1
-                    self.log.unknown[entry.name] = None
+                    self.log.unknown.append(entry.name)
             else:
                 if lines is entry.more or entry.name not in _ANY_LENGTH or parsed.value == ours:
                     self.log.skipped += len(entry.more) - len(lines)
@@ -233,7 +238,7 @@ class _Comparison:
 
     def _left_out(self, parted: bool = False) -> str:
         names = [
-            *self.log.unknown,
+            *dict.fromkeys(self.log.unknown),
             *(self._where(n) + name for n, name in self.given if not parted),
         ]
         count = self.log.skipped
@@ -343,6 +348,8 @@ def _wrong_verdict(entry: Entry, valid: bool) -> str | None:
         )
     if said == valid:
         return None
-    if valid:
-        return "valid: found 0, expected 1; the signature was rejected, but it must be accepted"
-    return "valid: found 1, expected 0; the signature was accepted, but it must be rejected"
+    was, must = ("rejected", "accepted") if valid else ("accepted", "rejected")
+    return (
+        f"valid: found {said:d}, expected {valid:d}; the signature was {was}, but it must be {must}"
+        + f" ({entry.place})" * bool(entry.place)
+    )

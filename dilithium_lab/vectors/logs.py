@@ -12,6 +12,8 @@ from dilithium_lab.reading.console import without_colours, without_stamps
 from dilithium_lab.reading.dumps import is_dump_line
 from dilithium_lab.vectors.reading import FilePath, TextFile, open_text
 
+HOW_TO_GIVE_A_VERDICT = "write `valid = 1` or `valid = 0`"
+
 # The names of FIPS 204, of NIST's example files and of the reference code, as `_fold` spells them.
 _ALIASES = {
     "sigma": ("rhoprime",),
@@ -28,7 +30,7 @@ _ALIASES = {
     "message": ("msg",),
     "context": ("ctx",),
     "rejected": ("reject", "rejection"),
-    "valid": ("verified", "accepted", "testpassed"),
+    "valid": ("verified", "accepted", "testpassed", "isvalid", "sigvalid", "signaturevalid"),
 }
 _SPELLINGS = {"'": "prime", "′": "prime", "~": "tilde", "\u0303": "tilde", "^": "hat"}
 _SPELLINGS |= {"\u0302": "hat", "ρ": "rho", "μ": "mu", "σ": "sigma", "ξ": "xi"}
@@ -36,11 +38,18 @@ _SPELLINGS |= {"\u0302": "hat", "ρ": "rho", "μ": "mu", "σ": "sigma", "ξ": "x
 _NAME = r"(?P<name>NTT\(\w+\)|[^\W\d][\w'′″~^\u0302\u0303]{0,40}+)"
 _INDEX = r"(?P<index>(?:\[ *\d{0,9}(?:, *\d{1,9})* *\])*+)"
 _SIZE = r"(?: ?[(\[](?:len\w*[ =:]*)?\d+(?: ?(?:bytes?|B))?[)\]]| \(hex\))?"
+_END_OF_BASE64 = r"(?<=[+-])\w*=+\W*$"
 _LABEL = re.compile(
-    rf"(?<![\w./\\'])(?![0-9a-fA-F]{{2}}:){_NAME}{_INDEX}{_SIZE}"
+    rf"(?<![\w./\\'])(?![0-9a-fA-F]{{2}}:|{_END_OF_BASE64}){_NAME}{_INDEX}{_SIZE}"
     r"(?: = \w+\([\w *()]{1,60}\)(?=:))?[\"']?[ \t]*(?P<mark>:=?|=>?)"
 )
 _BARE = re.compile(rf"{_NAME}{_INDEX}{_SIZE}(?:[ \t,;]+(?P<value>.*))?")
+# A member of a struct, but not a file such as main.c; or a name before an arrow, a bar or dots.
+_LOOSE = re.compile(
+    rf"(?:(?P<member>\w\.(?![ch]:))|(?<![\w./\\'])){_NAME}{_INDEX}{_SIZE}"
+    r"\s*(?:->|→|\||\bis\b:?|\.{2,}\s*[:=]?|(?(member)[:=]|(?!)))\s*(?=[-\[{\da-fA-F])"
+)
+_RULED = re.compile(r"[-=*]{2,}+ *(.{1,60}?) *[-=*]{2,}")
 _TAGS = re.compile(r"(?:\s*(?![0-9a-fA-F]+:)[A-Za-z_][\w./-]*(?::\d+)?:(?=\s|$))*+\s*")
 _OPERAND = re.compile(r"([\w']+|\))(?:\[\d+\])* ?[-+*·∘] ?$")
 _DATA = re.compile(r"(?:0[xX]|[\s0-9a-fA-F,;:\[\]{}()\\+-])++")
@@ -49,14 +58,20 @@ _QUANTITY = re.compile(r"\d[\d.,]* ?(?:bytes?|[mµu]?s|cycles|ticks)\b|\d+ B\b")
 _REMARK = re.compile(r" [(\[](?:\d[\d.,]* ?[A-Za-zµ]+|len\w*[ =:]*\d+)[)\]]$| (?:#|//) .*")
 
 _YES = r"ok|pass(?:ed)?|success(?:ful|fully)?|succeeded|valid|verified|accept(?:ed)?|true|yes|good"
-_NO = rf"fail(?:ed|ure)?|invalid|reject(?:ed)?|false|no|bad|error|mismatch|nok|not (?:{_YES})"
+_NO = (
+    r"fail(?:s|ed|ure)?|invalid|reject(?:ed)?|false|no|bad|error|mismatch|nok|unsuccessful"
+    rf"|wrong|incorrect|not (?:{_YES})"
+)
 _SUBJECT = r"(?:\w{0,40}verif\w*|sig(?:nature)?|result|verdict|status|ret|rc)"
 _ABOUT = rf"\b(?:{_SUBJECT}\W+?(?:(?:is|was|check|returned)\W+?)?)+"
+_ASKED = rf"(?:{_YES})\s*[?=:]+\s*"
 _ACCEPTS = re.compile(
-    rf"{_ABOUT}(?:LAB_)?(?:{_YES})\b|^\W*(?:valid|accepted|pass(?:ed)?)\W*$", re.I
+    rf"{_ABOUT}(?:LAB_)?(?!{_ASKED}0\W*$)(?:{_YES})\b|^\W*(?:valid|accepted|pass(?:ed)?)\W*$", re.I
 )
 _REJECTS = re.compile(
     rf"{_ABOUT}(?:(?:{_NO})\b(?! error)|(?<=[ =])-\d+\b)"
+    rf"|{_ABOUT}{_ASKED}(?:false|no)\W*$"
+    r"|(?:not|n't) (?:be )?verif(?:y|ied)\b|signatures? (?:do|does|did)(?: not|n't) match"
     r"|^\W*(?:invalid|fail(?:ed)?)\W*$"
     r"|^(?=.*(?:verif|signature)).*"
     r"(?<!\b0 )(?<!no )(?<![a-z])(?:invalid|bad|rejected|failed)(?![a-z])",
@@ -83,7 +98,7 @@ class Log:
 
     entries: list[Entry] = field(default_factory=list)
     skipped: int = 0
-    unknown: dict[str, None] = field(default_factory=dict)
+    unknown: list[str] = field(default_factory=list)
 
 
 class Names:
@@ -111,7 +126,7 @@ def read_log(path: FilePath, names: Names, unit: str) -> Log:
     log = Log()
     heading = re.compile(rf"\W*{unit}\W{{0,4}}?(\d{{1,9}})\b(?:\W*$|[:,;]?\s(?=\S))", re.IGNORECASE)
     last: Entry | None = None
-    last_tags = ""
+    last_tags, in_data = "", False
     with open_text(path) as file:
         for raw in file.lines():
             line = without_stamps(without_colours(raw).replace("\0", ""), keep_module=True).strip()
@@ -126,8 +141,14 @@ def read_log(path: FilePath, names: Names, unit: str) -> Log:
             if opening := heading.match(line, len(tags)):
                 found.append(Entry(unit, (), opening[1], f"line {file.line}"))
                 line = line[opening.end() :]
+            named = len(log.unknown)
             if not line.startswith(("#", "//")):
                 found += _entries(line, file, names, log)
+            # Data under no name that we can find may be the very value that differs.
+            is_data = not found and bool(_LONG_DATA.search(line[:400]))
+            if is_data and not in_data and named == len(log.unknown):
+                log.unknown.append(f"the data in line {file.line}")
+            in_data = is_data
             log.entries += found
             log.skipped += not found
             last = (
@@ -155,7 +176,8 @@ def _goes_on(line: str, names: Names) -> bool:
 def _entries(line: str, file: TextFile, names: Names, log: Log) -> list[Entry]:
     place = f"line {file.line}"
     found = []
-    for label, value in _pairs(line):
+    line = re.sub(r"(?<=[\w\]])(?:\.|->)(?:vec|coeffs)\b", "", line)  # the reference code's types
+    for label, value in _pairs(line, names):
         name = names.get(label["name"])
         operand = _OPERAND.search(line[max(0, label.start() - 60) : label.start()])
         if name is None or (operand and (operand[1] == ")" or names.get(operand[1]))):
@@ -179,12 +201,12 @@ def _verdicts(line: str, names: Names, log: Log) -> Iterator[tuple[str, str]]:
             yield "valid", "1"
         elif code := _CODE.search(line):
             # C returns 0 for a valid signature, and other languages for an invalid one.
-            log.unknown[f"{printable(code[1])} (write `valid = 1` or `valid = 0`)"] = None
+            log.unknown.append(f"{printable(code[1])} ({HOW_TO_GIVE_A_VERDICT})")
     elif names.get("rejected") and (accepted := _ACCEPTED.match(line)):
         yield "rejected", "yes" if verdict(accepted[1] or "yes") is False else "no"
 
 
-def _pairs(line: str) -> Iterator[tuple[re.Match[str], str]]:
+def _pairs(line: str, names: Names) -> Iterator[tuple[re.Match[str], str]]:
     """Each name in a line, with the text up to the next."""
     labels = list(_LABEL.finditer(line))
     for label, after in zip(labels, [*labels[1:], None], strict=False):
@@ -192,16 +214,25 @@ def _pairs(line: str) -> Iterator[tuple[re.Match[str], str]]:
         # With nothing before the next name, it is a logger's tag.
         if after is None or value.strip():
             yield label, _REMARK.sub("", value.removesuffix(', "')).strip(" \t,;|")
+    if not any(names.get(label["name"]) for label in labels):
+        for loose in _LOOSE.finditer(line[:200]):
+            if names.get(loose["name"]) and _is_data(value := line[loose.end() :]):
+                yield loose, _REMARK.sub("", value).strip(" \t,;|")
+                return
     tags = _prefix(line)
+    ruled = _RULED.fullmatch(line, len(tags))
     if all(label.end() <= len(tags) for label in labels) and (
-        bare := _BARE.fullmatch(line, len(tags))
+        bare := _BARE.fullmatch(line, *(ruled.span(1) if ruled else (len(tags), len(line))))
     ):
         value = bare["value"] or ""
-        is_data = _LONG_DATA.match(value.lstrip("[{ -").removeprefix("0x"))
         if re.fullmatch(r"[0-9a-fA-F]{2,}", bare["name"]):
             return
-        if not value or is_data or bare["name"].lower() == "rejected":
+        if not value or _is_data(value) or bare["name"].lower() == "rejected":
             yield bare, value
+
+
+def _is_data(value: str) -> bool:
+    return bool(_LONG_DATA.match(value.lstrip("[{ -").removeprefix("0x")))
 
 
 def _is_value(name: str, label: re.Match[str], value: str) -> bool:
@@ -219,7 +250,7 @@ def _is_value(name: str, label: re.Match[str], value: str) -> bool:
 def _note_unknown(spelling: str, file: TextFile, names: Names, log: Log) -> None:
     if spelling.isidentifier() and (near := names.nearest(spelling)):
         raise file.error(f"unknown value {spelling!r}; write {near}, or leave the line out")
-    log.unknown[printable(spelling)] = None
+    log.unknown.append(printable(spelling))
 
 
 def _prefix(line: str) -> str:

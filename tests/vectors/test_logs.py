@@ -1,3 +1,4 @@
+import base64
 import json
 import re
 import textwrap
@@ -41,6 +42,13 @@ BYTES = {
     "space": lambda d: f"mu {d.hex()}",
     "comma": lambda d: f"mu,{d.hex()}",
     "Greek": lambda d: f"μ={d.hex(' ')}",
+    "arrow": lambda d: f"mu -> {d.hex()}",
+    "sentence": lambda d: f"app: the value of mu is {d.hex()}",
+    "member": lambda d: f"state.mu = {d.hex()}",
+    "leader": lambda d: f"mu ......: {d.hex()}",
+    "bars": lambda d: f"INFO | mu | {d.hex()}",
+    "heading": lambda d: "--- mu ---\n" + rows(d, lambda a, r: r.hex(" ")),
+    "base64": lambda d: f"mu = {base64.b64encode(d).decode()}",
     "size": lambda d: f"mu (64 bytes): {d.hex()}",
     "declaration": lambda d: f"uint8_t mu[64] = {{{', '.join(map(hex, d))}}};",
     "list": lambda d: f"mu: {list(d)}",
@@ -93,6 +101,7 @@ POLYNOMIALS = {
     "rows in turn": lambda s: "\n".join(f"s1: {row.tolist()}" for row in s),
     "0x": lambda s: "s1 = {" + ", ".join(hex(v % 2**32) for v in s.ravel().tolist()) + "}",
     "%08x": lambda s: "s1 = " + " ".join(f"{v % 2**32:08x}" for v in s.ravel().tolist()),
+    "structs": lambda s: f"s1.vec[3].coeffs = {s[3].tolist()}",
     "one": lambda s: f"s1[3][255] = {s[3, 255]}",
 }
 
@@ -198,8 +207,11 @@ def test_a_verdict_is_compared(compare, line, valid):
         "status = LAB_INVALID_SIGNATURE",
         "verification of the image failed",
         f"mu = {MU.hex()}, verify: FAIL",
+        "verify ok: false",
+        "Signature did not verify",
+        "is_valid=0",
     ],
-    ids=range(4),
+    ids=range(7),
 )
 def test_a_rejection_in_other_words(compare, line):
     assert "was rejected" in compare(line, VERIFY).difference
@@ -209,6 +221,17 @@ def test_a_verdict_that_could_mean_either_is_named(compare):
     report = compare(f"mu = {MU.hex()}\nverify = 0\nverify tests: 0 failed", VERIFY)
     assert report
     assert "not compared: verify (write `valid = 1`" in report.summary
+
+
+@pytest.mark.parametrize("line", ["Signatur abgelehnt", "verify ok: 0"])
+def test_a_match_without_a_verdict_says_so(compare, line):
+    assert "not compared: the verdict" in compare(f"mu = {MU.hex()}\n{line}", VERIFY).summary
+
+
+@pytest.mark.parametrize("lead", ["# mu = ", "here comes ", "main.c: ", "dump\nfollows below\n"])
+def test_data_without_a_name_is_named_by_its_line(compare, lead):
+    log = f"mu = {MU.hex()}\nboot\n{lead}{'00' * 32}\n{'00' * 32}"
+    assert re.search(r"not compared: the data in line \d$", compare(log).summary)
 
 
 def test_a_wrong_reason_for_a_rejection(compare):
