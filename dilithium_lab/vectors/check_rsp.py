@@ -66,8 +66,12 @@ def check_rsp(file: TextFile, pins: Pins) -> Report:
             # A record that says something else about itself than the last starts a section.
             kind = record.title, record.interface, not any(record.rnd or b""), record.msg is None
             if kind != section:
-                section, way = kind, _work_out(record, pins)
-                ways[way] = None
+                way = _work_out(record, pins)
+                # An invalid signature does not show its interface, so the next record is asked.
+                if record.valid is not False:
+                    section, ways[way] = kind, None
+                else:
+                    section = None
             fault = _fault(way, record)
         except InputError as error:
             raise InputError(f"{file.name}, record {record.count}: {error}") from None
@@ -78,7 +82,7 @@ def check_rsp(file: TextFile, pins: Pins) -> Report:
     if pins.count is not None and matched != pins.count:
         raise file.error(f"the file ends after {matched} records, not {pins.count}")
     short = " (NIST's files have 100)" if nist and pins.count is None and matched < 100 else ""
-    subject = "; ".join(map(str, ways))
+    subject = "; ".join(map(str, ways or [way]))
     return Report(f"{file.name}: {subject}: {matched} of {matched} records match{short}")
 
 
@@ -90,7 +94,7 @@ def _work_out(record: Answer, pins: Pins) -> _Way:
     pk, sk = _keys(p, record)
     interface = interface_named(pins.interface) if pins.interface else record.interface
     way = _Way(p, interface or _likeliest_interface(p, record, pk), pins.randomized)
-    if sk is None or record.valid is not None:
+    if sk is None or record.valid is False or (record.valid and record.rnd is None):
         return replace(way, randomized=None)
     if way.randomized is not None:
         return way
@@ -214,7 +218,9 @@ def _fault(way: _Way, record: Answer) -> _Fault | None:
     mu = _mu(way, record, shake256(pk, p.tr_bytes))
     if record.mu not in (None, mu):
         return "mu: it is not the hash of this key and message", None
-    if way.randomized is None or sk is None:
+    if way.interface == "internal" and record.ctx:
+        return "ctx: the record gives a context, but the internal interface signs none", None
+    if way.randomized is None or sk is None or record.valid is False:
         fault = _verdict_fault(p, record, pk, mu)
     else:
         fault = _signature_fault(way, record, sk)

@@ -175,3 +175,20 @@ def test_an_internal_projection_is_a_whole_pair(check, tmp_path):
         assert check(*files).out.count("1 of 1 tests match") == reports
     assert check(document(signature=HEDGED.hex())).status == 1
     assert check(whole, response.replace(PURE.hex().upper(), HEDGED.hex())).status == 1
+
+
+def test_an_invalid_first_signature_does_not_settle_the_interface(check):
+    forged = record(pk=PK, msg=b"another", sig=INTERNAL, result="F")
+    result = check(forged + record(pk=PK, msg=MSG, sig=INTERNAL, result="P") + forged)
+    assert "internal interface: 3 of 3" in result.out
+
+
+@pytest.mark.parametrize(
+    ("fields", "field"),
+    [
+        ({"sig": INTERNAL, "interface": "internal"}, "ctx"),
+        ({"sig": HEDGED, "rnd": XI, "result": "P"}, "signature"),
+    ],
+)
+def test_a_context_or_rnd_that_was_not_used_is_a_difference(check, fields, field):
+    assert f"record 0, {field}:" in check(record(xi=XI, msg=MSG, ctx=CTX, **fields)).out
