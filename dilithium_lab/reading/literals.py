@@ -86,14 +86,23 @@ def literals(text: str, subject: Subject) -> list[Literal]:
 
 def literal_bytes(literal: Literal, subject: Subject) -> bytes:
     if not literal.is_array:
-        return b"".join(_unescape(s[1:-1], subject) for s in re.findall(_STRING, literal.body))
+        data = b"".join(_unescape(s[1:-1], subject) for s in re.findall(_STRING, literal.body))
+        if re.fullmatch(rb"(?:[0-9a-fA-F]{2}){4,}", data):
+            subject.warn("its string is taken as text; if it is hexadecimal, give the digits alone")
+        return data
     wide = _WIDE_TYPE.search(literal.declaration)
     width = int(wide[1]) // 8 if wide else 1
     if not wide and _VAGUE_TYPE.search(literal.declaration):
         raise subject.error("the size of its type depends on the machine; use uint8_t or uint32_t")
     items = _items(literal.body, subject)
-    if not wide and len(items) > 1 and all(re.fullmatch(r"0[xX]\w{4,}", item) for item in items):
-        return from_words([item[2:] for item in items], subject)
+    if not wide and len(items) > 1 and all(re.fullmatch(r"0[xX][\da-fA-F]+", i) for i in items):
+        words = [item[2:] for item in items]
+        widest = max(map(len, words))
+        # gdb's print/x leaves the leading zeros out of a word.
+        if re.fullmatch(r"\s*\$\d+ = ", literal.declaration):
+            words = [word.zfill(widest) for word in words]
+        if min(map(len, words)) >= 4:
+            return from_words(words, subject)
     numbers = _numbers(items, literal.declaration, subject)
     declared = re.search(r"[\[;]\s*(\d{1,9})\s*\][^\[\]]*=[^=]*$", literal.declaration)
     if declared and (size := int(declared[1])) != len(numbers):

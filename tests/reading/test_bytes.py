@@ -47,6 +47,7 @@ FORMS = {
     "base64url": base64.urlsafe_b64encode(DATA).decode().rstrip("="),
     "labelled base64": "sig: " + base64.b64encode(DATA).decode(),
     "PEM": f"-----BEGIN SIG-----\n{base64.encodebytes(DATA).decode()}-----END SIG-----",
+    "Rust with suffixes": f"const K: [u8; 100] = [{', '.join(f'0x{b:02x}_u8' for b in DATA)}];",
     "C list": C_LIST + ",",
     "C": f"static const uint8_t key2[100] __attribute__((aligned(4))) = {{\n{C_LIST},\n}};",
     "C header": f"#ifndef K\n#define N 0x64\n/* it's {{1}} */\nextern const uint8_t k[N];\n"
@@ -225,3 +226,12 @@ def test_an_empty_file_is_named(tmp_path):
 
 def test_an_empty_dump():
     assert parse_bytes("0000000\n") == b""
+
+
+def test_gdb_prints_words_without_their_leading_zeros():
+    assert read_bytes("le:$1 = {0x7311d8a3, 0x201, 0x0}").hex() == "a3d811730102000000000000"
+
+
+def test_a_string_of_bytes_that_spells_hexadecimal_gets_a_warning():
+    with pytest.warns(InputWarning, match="taken as text"):
+        assert parse_bytes("b'68656c6c'") == b"68656c6c"
