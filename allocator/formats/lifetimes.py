@@ -183,9 +183,14 @@ def _buffers(
         by_id.setdefault(buffer.id, []).append((row.line, buffer))
         alias = sheet.columns.cell(row.cells, "alias")
         absent = is_blank(alias) or alias.lower() in ("-1", "no", "false")
+        if alias not in ids and alias.lower() in ("0", "yes", "y", "true"):
+            raise InputError(
+                f"line {row.line}: alias {alias!r} is no row's id; name the buffer whose bytes "
+                "this one shares, or leave the cell empty"
+            )
         if alias and (alias in ids or not absent):
             aliases.append((row.line, buffer.id, alias))
     if repeated := [repr(id) for id, own in by_id.items() if len(own) > 1]:
         note(f"rows with one id are one buffer, which is dead between them: {some(repeated)}")
     buffers = {id: merged(own) if own[1:] else own[0][1] for id, own in by_id.items()}
-    return tuple(with_aliases(buffers, aliases).values())
+    return tuple(with_aliases(buffers, aliases, note).values())

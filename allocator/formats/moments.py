@@ -1,7 +1,7 @@
 """When each row of a memory map is alive: ranges of numbers, or of named phases."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from graphlib import CycleError, TopologicalSorter
 from itertools import combinations
 
@@ -18,6 +18,7 @@ MAX_UNORDERED_PHASES = 100
 _Ends = tuple[str, str, bool | None]
 """A range as it is written, and whether its end is a part of it."""
 _ALWAYS = {"all", "always", "*", "all phases"}
+_LASTING = {"global", "static", "persistent", "permanent", "forever", "any", "both", "throughout"}
 _NUMBER = r"-?(?:0x[0-9a-f]+|\d+)"
 _RANGE = re.compile(
     rf"\[\s*({_NUMBER})\s*(?:[,;:]|\.\.)\s*({_NUMBER})\s*([\])])"
@@ -130,7 +131,9 @@ def _from_lists(sheet: Sheet, phases: Sequence[str]) -> list[list[_Ends]]:
             raise InputError(f"line {row.line}: the lifetime is missing; fill it in")
         written.append(ranges)
     if not phases:
-        _refuse_unclear_lists({end for ranges in written for ends in ranges for end in ends[:2]})
+        names = {end for ranges in written for ends in ranges for end in ends[:2]}
+        _refuse_unclear_lists(names)
+        _refuse_unclear_ranges(sheet.columns.titles[sheet.columns.single["live"]], cells, names)
     return written
 
 
@@ -157,6 +160,36 @@ def _refuse_unclear_lists(names: set[str]) -> None:
                     f"{holders[word]!r} and {name!r} may each be one phase or several; "
                     "put | between phases, or list them all with --phases A,B,C"
                 )
+
+
+def _refuse_unclear_ranges(title: str, cells: list[str], names: set[str]) -> None:
+    """Taken for single moments, these would let a buffer share with all that lies within them."""
+    if all(re.fullmatch(r"\d+\s*,\s*\d+", cell) for cell in cells):
+        raise InputError(
+            f"the lifetime {cells[0]!r} may be a range or two moments; "
+            "write 2-5 for a range, or 2|5 for moments"
+        )
+    if len(names) > 1 and not re.search("(?i)phase|stage", title):
+        for name in sorted(names):
+            if re.search(r"\w-[^\W\d]", name):
+                raise InputError(
+                    f"{name!r} may be one phase or a range; list the phases with --phases A,B,C"
+                )
+
+
+def _refuse_false_phases(names: Collection[str]) -> None:
+    """A phase of its own shares with all others, which is not what these are likely to mean."""
+    for name in names:
+        if not re.search(r"[^\W\d]", re.sub("(?i)0x[0-9a-f]+", "", name)):
+            raise InputError(
+                f"{name!r} is neither a moment nor a phase; write a range as 2-5, or as [2,5) to "
+                "leave its end out"
+            )
+        if _key(name) in _LASTING and len(names) > 1:
+            raise InputError(
+                f"{name!r} may be one phase or all of them; write `all`, or list the phases with "
+                "--phases A,B,C"
+            )
 
 
 def _numbered(first: str, last: str, inclusive: bool | None) -> Span:
@@ -212,6 +245,7 @@ def _settled_order(written: list[list[_Ends]]) -> list[str]:
             f"{len(names):,} phases are more than the limit of {MAX_UNORDERED_PHASES}; "
             "give their order with --phases A,B,C, or number them"
         )
+    _refuse_false_phases(names.values())
     spans = {(_key(a), _key(b)): bool(closed is not False) for a, b, closed in ranges}
     half_open = next((a for a, b in spans if (a in names) != (b in names)), None)
     spans = {ends: closed for ends, closed in spans.items() if names.keys() >= set(ends)}

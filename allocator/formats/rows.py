@@ -67,6 +67,7 @@ def read_sheet(text: str, note: Callable[[str], None]) -> Sheet:
     if separator == ",":
         _refuse_split_numbers(columns, rows)
     _settle_other_columns(columns, rows, note)
+    _settle_radix(columns, rows)
     above = [n + 1 for n, line in enumerate(lines[:index]) if splitter.is_row(line)]
     for numbers, where in ((above, "above the header"), (splitter.commented, "commented out")):
         if numbers:
@@ -220,6 +221,21 @@ def _is_prose(columns: Columns, rows: list[Row], column: int) -> bool:
     others = [cell for cell in cells if not is_blank(cell) and not _LATER_GROUP.fullmatch(cell)]
     titled = re.search("(?i)note|comment|remark|descr|purpose", columns.titles[column])
     return bool(others or titled) and not any(map(is_number, others))
+
+
+def _settle_radix(columns: Columns, rows: list[Row]) -> None:
+    """Hexadecimal may come without 0x: under a title that says so, or padded as by nm."""
+    for column in (columns.single[role] for role in _NUMERIC if role in columns.single):
+        stated = re.match(r"(?i)(?!.*dec).*hex", columns.titles[column])
+        for row in rows:
+            cell = row.cells[column]
+            if stated and re.fullmatch(r"[0-9a-fA-F]+", cell):
+                row.cells[column] = f"0x{cell}"
+            elif len(cell) in (8, 16) and re.fullmatch(r"0+[1-9]\d+", cell):
+                raise InputError(
+                    f"line {row.line}: {cell} may be decimal or hexadecimal; "
+                    "drop its leading zeros, or add (hex) to the column's title"
+                )
 
 
 def _settle_other_columns(columns: Columns, rows: list[Row], note: Callable[[str], None]) -> None:

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from itertools import pairwise
 
@@ -10,6 +10,7 @@ from allocator.errors import InputError
 from allocator.formats.cells import parse_bytes
 from allocator.placement.shapes import Piece, pieces_of
 from allocator.problem import Buffer, Gap, Rename
+from allocator.text import some
 
 MAX_ALIASES = 1000
 """Of one buffer."""
@@ -86,7 +87,9 @@ def merged(rows: Sequence[tuple[int, Buffer]]) -> Buffer:
 
 
 def with_aliases(
-    buffers: Mapping[str, Buffer], aliases: Sequence[tuple[int, str, str]]
+    buffers: Mapping[str, Buffer],
+    aliases: Sequence[tuple[int, str, str]],
+    note: Callable[[str], None],
 ) -> dict[str, Buffer]:
     """Tie each alias (a line, an id, and the cell that names the other) to the same bytes.
 
@@ -94,7 +97,7 @@ def with_aliases(
     while several names are alive, the bytes count for the largest of them, or else the earliest.
     """
     links: defaultdict[str, list[tuple[str, int, int]]] = defaultdict(list)
-    for line, id, other, shift in _links(buffers, aliases):
+    for line, id, other, shift in _links(buffers, aliases, note):
         links[other].append((id, shift, line))
         links[id].append((other, -shift, line))
     result = dict(buffers)
@@ -129,7 +132,9 @@ def with_aliases(
 
 
 def _links(
-    buffers: Mapping[str, Buffer], aliases: Sequence[tuple[int, str, str]]
+    buffers: Mapping[str, Buffer],
+    aliases: Sequence[tuple[int, str, str]],
+    note: Callable[[str], None],
 ) -> Iterable[tuple[int, str, str, int]]:
     """Each alias's line and id, the id of the other, and how many bytes into that it starts."""
     users = Counter(cell for cell, _ in {(cell, id) for _, id, cell in aliases})
@@ -150,6 +155,10 @@ def _links(
                 other = alike[0] if len(alike) == 1 else first_of_group.setdefault(name, id)
             if other != id:
                 yield line, id, other, _shift(line, buffers[id], buffers[other], shift)
+    if labels := list(map(repr, first_of_group)):
+        note(
+            f"rows with the same alias share their bytes, though it is no row's id: {some(labels)}"
+        )
 
 
 def _shift(line: int, alias: Buffer, other: Buffer, stated: int | None) -> int:

@@ -37,6 +37,8 @@ def run(cli, tmp_path):
         ("name,start,end,size,units / a,0,3,1.5,kB / b,0,3,8,bytes / c,0,3,1KiB,", "", 2568),
         ("name;start;end;Size [KiB] / a;0;3;0,5 / b;0;3;2", "", 2560),
         ("name,start,end,size,unit / a,0,3,4,radio", "", 4),
+        ("name,start,end,size (hex) / a,0,3,00000100 / b,0,3,1f", "", 287),
+        ("name,size,live / a,1,boot-run / b,2,init", "--phases boot,init,run", 3),
         ("Tensor,First use,lastUse,Bytes / a,0,3,10 / b,3,6,10", "", 20),
         ("name,start,end (exclusive),size / a,0,3,10 / b,3,6,10", "", 10),
         (f"{PLAIN},Min. alignment (bytes) / a,0,3,3,16 / b,0,3,3,16", "", 19),
@@ -130,12 +132,24 @@ def test_no_form_hides_a_collision(run, text, options):
         (f"{PLAIN},align / a,0,4,8,8", "--memory m=64@0x104", "start that memory at 0x108"),
         (f"{PLAIN} / a,0,4,8", "--memory m=64@0 --memory n=64@32", "overlap"),
         (f"{PLAIN} / a,0,4,8", "--memory m=64@top", "not an address"),
+        ("name,size,live / a,1,boot-run / b,2,init", "", "one phase or a range"),
+        ('name,size,live / a,1,"(0, 3)" / b,2,"(1, 2)"', "", "neither a moment nor a phase"),
+        ("name,size,live / a,1,0:3 / b,2,1:2", "", "neither a moment nor a phase"),
+        ('name,size,live / a,1,"0,3" / b,2,"1,2"', "", "a range or two moments"),
+        ("name,size,phase / a,1,global / b,2,run", "", "one phase or all"),
+        (f"{PLAIN},alias / a,0,2,8,0 / b,0,2,8,0", "", "alias '0' is no row's id"),
+        (f"{PLAIN},in place / a,0,2,8,TRUE / b,0,2,8,TRUE", "", "is no row's id"),
+        (f"{PLAIN} / a,0,2,00000100", "", "decimal or hexadecimal"),
     ],
 )
 def test_what_is_in_doubt_gets_one_line(run, text, options, cause):
     result = run(text, options)
     assert (result.status, result.err.count("\n")) == (2, 1)
     assert re.search(cause, result.err)
+
+
+def test_a_label_that_may_be_a_mistyped_id_is_named(run):
+    assert "no row's id: 'xx'" in run(f"{PLAIN},alias / x,0,2,8, / a,0,2,8,xx / b,0,2,8,xx").err
 
 
 def test_all_that_is_left_out_is_named(run, tmp_path):
