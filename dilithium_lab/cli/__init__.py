@@ -48,6 +48,7 @@ def _cli() -> None:
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command and return its exit status."""
+    _protect_bytecode()
     replace_closed_streams()
     buffer_output()
     spell_missing_characters()
@@ -79,6 +80,15 @@ def main(arguments: Sequence[str] | None = None) -> int:
             raise
         return _fail(in_users_scheme, 2)
     return status if isinstance(status, int) else 0
+
+
+def _protect_bytecode() -> None:
+    """Python keeps a .pyc file that a size limit has cut short, and every later run fails on it."""
+    if sys.platform != "win32":
+        import resource
+
+        if resource.getrlimit(resource.RLIMIT_FSIZE)[0] != resource.RLIM_INFINITY:
+            sys.dont_write_bytecode = True
 
 
 def _describe(error: OSError) -> str:

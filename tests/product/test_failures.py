@@ -102,3 +102,15 @@ def test_any_refusal_in_any_command_gets_one_line(cli, monkeypatch, error, cause
     monkeypatch.setattr(type(_cli), "get_command", lambda *_: click.Command("x", callback=refuse))
     done = cli("x")
     assert (done.status, done.err.count("\n")) == (2, 1) and cause in done.err
+
+
+def test_a_size_limit_leaves_no_cut_bytecode_behind():
+    program = (
+        "import resource, sys\n"
+        "from dilithium_lab.cli import main\n"
+        "sys.dont_write_bytecode = False\n"
+        "resource.setrlimit(resource.RLIMIT_FSIZE, (1024, 1024))\n"
+        "main(['--version'])\n"
+        "sys.exit(not sys.dont_write_bytecode)"
+    )
+    subprocess.run([sys.executable, "-c", program], check=True, capture_output=True)
