@@ -7,6 +7,7 @@ from allocator.lazy import lazy_attributes
 from dilithium_lab import _forwards
 
 if TYPE_CHECKING:
+    from dilithium_lab.checking import check
     from dilithium_lab.comparing import diff
     from dilithium_lab.measuring import measure
     from dilithium_lab.planning import explore, export, plan
@@ -19,6 +20,7 @@ __all__ = [
     "SETS",
     "InputError",
     "NegativeAnswer",
+    "check",
     "custom_parameters",
     "diff",
     "explore",
@@ -37,6 +39,7 @@ __getattr__, __dir__ = lazy_attributes(
     __all__,
     {
         "SETS": "spec.parameters",
+        "check": "checking",
         "custom_parameters": "spec.parameters",
         "diff": "comparing",
         "explore": "planning",
