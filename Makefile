@@ -5,7 +5,7 @@ BIN := $(VENV)/bin
 SETS ?= ML-DSA-44 ML-DSA-65 ML-DSA-87 Dilithium2 Dilithium3 Dilithium5
 TARGETS ?= cortex-m4 cortex-m3 cortex-m0plus portable
 
-.PHONY: secure-boot check-builds
+.PHONY: secure-boot check-builds check-matrix check-boards
 .PHONY: demo test test-slow test-lowest lint lab notebooks figures costs check-forms check-fronts benchmarks
 
 demo: $(VENV)/has-base
@@ -68,6 +68,12 @@ check-fronts: $(VENV)/has-base
 
 check-builds: $(VENV)/has-test
 	EVERY_BUILD=1 $(BIN)/python -m pytest -n 2 tests/export/test_builds.py
+
+check-matrix: $(VENV)/has-test
+	EVERY_BUILD=1 $(BIN)/python -m pytest -n auto tests/checks/test_matrix.py $(ARGS)
+
+check-boards: $(VENV)/has-test
+	EVERY_BUILD=1 $(BIN)/python -m pytest -n 2 tests/boards
 
 benchmarks: $(VENV)/has-benchmarks
 	set -e; for script in benchmarks/*.py; do $(BIN)/python $$script; done

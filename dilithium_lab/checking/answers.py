@@ -1,11 +1,14 @@
 """Run the edge cases and ACVP prompts through the built code, and compare with the spec."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import count
+from typing import Any
 
 from dilithium_lab.checking.device import BAD_ARGUMENT, INVALID, OK, Device, Reply, Text
 from dilithium_lab.checking.report import NotRun
 from dilithium_lab.checking.timing import Finding
+from dilithium_lab.engine.emulator import Fault
 from dilithium_lab.spec import packing
 from dilithium_lab.spec.arguments import MAX_CONTEXT_BYTES
 from dilithium_lab.spec.hashing import shake256
@@ -24,10 +27,13 @@ def edges(device: Device, operation: str) -> Iterator[Finding | NotRun]:
         return
     cases = edge_cases(device.p)
     seeds = {case.sk: case.seed for case in cases.keygen}
-    for skew, case in enumerate(getattr(cases, operation)):
+    chosen: Sequence[Any] = getattr(cases, operation, cases.keygen)
+    for skew, case in enumerate(chosen):
         device = replace(device, skew=skew)
         if operation == "keygen":
             wrong = _compare(device.keygen(case.seed), {"pk": case.pk, "sk": case.sk})
+        elif operation == "public_key":
+            wrong = _compare(device.public_key(case.sk), {"pk": case.pk})
         elif operation == "verify":
             reply = device.verify(case.pk, Text(case.message, case.context), case.signature)
             wrong = _compare(reply, {"testPassed": case.valid})
@@ -81,7 +87,10 @@ def _text(device: Device, question: Question, pk: bytes = b"", tr: bytes = b"") 
     prehashed, rest = m_prime[0], m_prime[2 + len(context) :]
     if not prehashed:
         return Text(rest, context)
-    return device.mu(tr or device.tr(pk), context, rest, prehashed=True)
+    mu = device.mu(tr or device.tr(pk), Text(rest, context), prehashed=True)
+    if isinstance(mu, Reply):
+        raise Fault(f"{device.prefix}_mu_start refuses a context of {len(context)} bytes")
+    return mu
 
 
 def _compare(reply: Reply, expected: Answer) -> Finding:
@@ -93,6 +102,6 @@ def _compare(reply: Reply, expected: Answer) -> Finding:
         return f"it fails with status {reply.status}"
     for (name, right), found in zip(expected.items(), reply.outputs, strict=False):
         if isinstance(right, bytes) and found != right:
-            first = next(n for n, (a, b) in enumerate(zip(found, right, strict=True)) if a != b)
+            first = next(n for n in count() if found[n : n + 1] != right[n : n + 1])
             return f"{name} differs from byte {first}"
     return None

@@ -7,7 +7,7 @@ from allocator.errors import InputError
 from dilithium_lab.checking import answers
 from dilithium_lab.checking.device import Device
 from dilithium_lab.checking.report import NotRun, Result
-from dilithium_lab.checking.residue import residue
+from dilithium_lab.checking.residue import MU, residue
 from dilithium_lab.checking.steering import Steering
 from dilithium_lab.checking.timing import SECRET_OPERATIONS, Finding, permutation_timing, timing
 from dilithium_lab.engine.emulator import Fault, Image, Machine
@@ -35,18 +35,20 @@ class Bench:
         self._core = build.core
 
     def run(self, checks: Iterable[str]) -> Iterator[Result]:
+        secrets = any(name in SECRET_OPERATIONS for each in self._sets.values() for name in each)
+        hashes = f"{self._prefix}_mu_finish" in self._image.symbols
+        framed = [p for p in self._sets if hashes and p.version.frames_message]
         for check in checks:
-            secrets = any(
-                name in SECRET_OPERATIONS for each in self._sets.values() for name in each
-            )
             if check == "timing" and secrets:
-                outcomes = permutation_timing(self._strict, self._prefix)
-                yield self._gather(Result("", "Keccak", check), outcomes)
+                alone = permutation_timing(self._strict, self._prefix)
+                yield self._gather(Result("", "Keccak", check), alone)
+            if check == "residue" and framed:
+                left = residue(self._device(framed[0], self._strict), MU)
+                yield self._gather(Result("", MU, check), left)
             for p, functions in self._sets.items():
                 for operation in functions:
-                    result = Result(p.name, operation, check)
-                    if (outcomes_ := self._outcomes(check, p, operation)) is not None:
-                        yield self._gather(result, outcomes_)
+                    if (outcomes := self._outcomes(check, p, operation)) is not None:
+                        yield self._gather(Result(p.name, operation, check), outcomes)
 
     def ask(self, questions: Iterable[Question]) -> Sequence[Result]:
         results: dict[tuple[str, str], Result] = {}

@@ -104,11 +104,10 @@ def _chosen(only: list[str], has_prompts: bool) -> list[str]:
 def _manifest(folder: Path) -> exports.Manifest:
     if not (folder / MANIFEST).is_file():
         raise InputError(
-            f"{str(folder)!r} has no {MANIFEST}; "
-            "name a folder written by `dilithium-lab export`"
+            f"{str(folder)!r} has no {MANIFEST}; name a folder written by `dilithium-lab export`"
         )
     manifest = exports.read_manifest(folder)
-    if manifest.scheme not in (None, ML_DSA.name):
+    if manifest.scheme not in (None, *(each.name for each in ML_DSA.variants)):
         raise InputError(
             f"this is an export of {manifest.scheme!r}, and the checks know only ML-DSA's secrets; "
             "`dilithium-lab measure --from` compares its results with the scheme's own"

@@ -13,8 +13,12 @@ from dilithium_lab.checking.device import BAD_KEY, INVALID, OK, Device, Reply, T
 from dilithium_lab.checking.timing import Finding
 from dilithium_lab.engine.emulator import Machine
 from dilithium_lab.spec import Parameters, Scheme, packing
+from dilithium_lab.spec.arguments import frame_message
+from dilithium_lab.spec.hashing import shake256
 from dilithium_lab.vectors.cases import SignCase, sign_case
 
+MU = "mu"
+"""Stands for the functions that hash a message in pieces, as if they were an operation."""
 _Way = tuple[str, int, Sequence[bytes], Callable[[], Reply]]
 """A way for an operation to end: in words, its status, its outputs, and the call."""
 
@@ -26,10 +30,10 @@ def residue(device: Device, operation: str) -> Iterator[Finding]:
             reply = call()
             left = _leavings(device.machine, reply)
             first = first or left
-            if reply.status != status or list(reply.outputs[: len(outputs)]) != list(outputs):
+            if not reply.gives(status, outputs):
                 yield f"{ending}, the status or an output is wrong"
-            elif any(reply.outputs[-1]):
-                yield f"{ending}, the arena is not wiped"
+            elif any(reply.arena):
+                yield f"{ending}, the {'state' if operation == MU else 'arena'} is not wiped"
             else:
                 place = _first_difference(first, left)
                 yield place and f"{ending}, {place} depends on the key"
@@ -40,6 +44,12 @@ def _ways(device: Device, operation: str, number: int) -> Iterator[_Way]:
     text, pk, done = Text(case.message), case.pk or b"", "after success"
     if operation == "keygen":
         yield done, OK, [pk, case.sk], lambda: device.keygen(seed)
+    elif operation == "public_key":
+        yield done, OK, [pk], lambda: device.public_key(case.sk)
+    elif operation == MU:
+        tr = shake256(pk, p.tr_bytes)
+        mu = shake256(tr + frame_message(p, case.message), p.mu_bytes)
+        yield done, OK, [mu], lambda: device.hash_message(tr, text)
     elif operation == "expand":
         yield done, OK, [], lambda: device.expand(case.sk)
     elif operation == "verify":
@@ -50,7 +60,10 @@ def _ways(device: Device, operation: str, number: int) -> Iterator[_Way]:
         key = seed if device.key_format == "seed" else case.sk
         yield done, OK, [case.signature], lambda: device.sign(key, text, case.rnd)
         if device.key_format == "standard":
-            zeros, bad = [bytes(p.sig_bytes)], _spoilt(p, case.sk)
+            zeros, bad = (
+                [b"" if device.streams("sign") else bytes(p.sig_bytes)],
+                _spoilt(p, case.sk),
+            )
             yield "after a bad key", BAD_KEY, zeros, lambda: device.sign(bad, text, case.rnd)
 
 

@@ -45,6 +45,7 @@ class Scene:
     pk: bytes
     sk: bytes
     signer: bytes
+    mu: bytes
     rnd: bytes
     signature: bytes
     shares_t0: bool
@@ -127,7 +128,7 @@ class _Key:
             for t0 in (self.own_t0, self.t0)
         )
         signature = packing.sig_encode(p, public.c_tilde, masks[-1] + self.cs1, hints)
-        return Scene(script, seed, self.pk, sk, signer, rnd, signature, self.shares_t0)
+        return Scene(script, seed, self.pk, sk, signer, mu, rnd, signature, self.shares_t0)
 
     def _steer_key(self, script: Script, sigma: bytes, key: bytes) -> bytes:
         p, rho = self.p, self.public.rho
@@ -176,7 +177,9 @@ class _Key:
         p, rng, a, count = self.p, self.rng, self.public.a, len(positions)
         y = rng.integers(1 - p.gamma1, p.gamma1, (p.l, count))
         failing = positions == failure.position
-        aimed = self.extreme & (p.l > 1) & (positions % 2 == 0) & (hints.sum(axis=0)[positions] == 0)
+        aimed = (
+            self.extreme & (p.l > 1) & (positions % 2 == 0) & (hints.sum(axis=0)[positions] == 0)
+        )
         rows = positions // 2 % p.k
         # Around a multiple of 2 gamma2: the first is 0, and the last, q - 1, is where w1 wraps.
         multiples = rng.choice([0, 1, (Q - 1) // (2 * p.gamma2)], count)

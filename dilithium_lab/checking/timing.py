@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from dilithium_lab.checking.device import Device, Reply, Text
+from dilithium_lab.checking.device import OK, Device, Reply, Text
 from dilithium_lab.checking.scenes import MESSAGE, Scene, scenes
 from dilithium_lab.checking.steering import STATE_BYTES, Steering, permutations
 from dilithium_lab.engine.emulator import Machine, Run, find_leak
@@ -38,14 +38,13 @@ def timing(device: Device, steering: Steering, operation: str) -> Iterator[Findi
     for scene in cast:
         steering.script = scene.script
         reply, expected = play(device, scene)
-        if reply.status or list(reply.outputs[: len(expected)]) != list(expected):
+        if not reply.gives(OK, expected):
             yield "the result is not the spec's, so its timing cannot be judged"
             return
         first = first or reply.run
         # The Cortex-M3's long multiply may be given t0, which no branch or address may show.
-        t0_may_show = operation != "keygen" and device.machine.core.thumb2 and not scene.shares_t0
         runs = [first, reply.run]
-        if t0_may_show:
+        if operation in ("expand", "sign") and device.machine.core.thumb2 and not scene.shares_t0:
             runs = [_without_long_multiplies(device.machine, run) for run in runs]
         leak = None if first is reply.run else first_difference(device.machine, *runs)
         yield leak and str(leak)
@@ -55,6 +54,10 @@ def _keygen(device: Device, scene: Scene) -> tuple[Reply, Sequence[bytes]]:
     return device.keygen(scene.seed), [scene.pk, scene.sk]
 
 
+def _public_key(device: Device, scene: Scene) -> tuple[Reply, Sequence[bytes]]:
+    return device.public_key(scene.sk), [scene.pk]
+
+
 def _expand(device: Device, scene: Scene) -> tuple[Reply, Sequence[bytes]]:
     """The result is right if signing with it is."""
     return device.expand(scene.signer), []
@@ -62,11 +65,13 @@ def _expand(device: Device, scene: Scene) -> tuple[Reply, Sequence[bytes]]:
 
 def _sign(device: Device, scene: Scene) -> tuple[Reply, Sequence[bytes]]:
     key = scene.seed if device.key_format == "seed" else scene.signer
-    return device.sign(key, Text(MESSAGE), scene.rnd), [scene.signature]
+    text = scene.mu if device.streams("sign") else Text(MESSAGE)
+    return device.sign(key, text, scene.rnd), [scene.signature]
 
 
 _PLAYS: dict[str, Callable[[Device, Scene], tuple[Reply, Sequence[bytes]]]] = {
     "keygen": _keygen,
+    "public_key": _public_key,
     "expand": _expand,
     "sign": _sign,
 }

@@ -145,6 +145,23 @@ def test_an_input_that_overlaps_the_signature_is_refused_and_survives(what, size
             assert after[input_at : input_at + size] == data
 
 
+@pytest.mark.parametrize("operation", ["sign", "verify"])
+def test_a_signature_that_overlaps_the_arena_is_refused(operation):
+    c, case = standard("ML-DSA-44"), work(P44)[1]
+    size = c.plans[operation].arena_bytes
+    message = [word for x in (case.message, case.context) for word in (Buffer(x), len(x))]
+    for gap, expected in [(-1, BAD_ARGUMENT), (0, OK)]:
+        block = PAINT * (size + gap) + case.signature
+        sig = Buffer(block, True, start=size + gap)
+        if operation == "sign":
+            arguments = sig, *message, None, Buffer(case.sk)
+        else:
+            arguments = sig, SIG, *message, Buffer(case.pk)
+        reply = c.caller.call(f"{c.scope}_{operation}", *arguments, Inside(0, 0))
+        assert reply.status == expected
+        assert (reply.outputs[0] == block) == (expected == BAD_ARGUMENT)
+
+
 def test_mu_inside_the_signature_is_refused():
     c, sk = standard("ML-DSA-44"), Buffer(work(P44)[1].sk)
     reply = c.call("sign_mu", output(SIG), Inside(0, 100), None, sk, ran=False)

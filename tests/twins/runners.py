@@ -4,6 +4,7 @@ Both runners take a list of arguments: a number, None, a `Block` or a `Message`.
 result, and what each block then holds.
 """
 
+import copy
 import struct
 import subprocess
 from dataclasses import dataclass
@@ -106,12 +107,12 @@ def compile_on_host(text, program, compiler="gcc", flags=("-O1",)):
 class Host:
     running: ClassVar[list] = []
 
-    def __init__(self, calls, compiler="gcc", level="-O0"):
-        self.linker = link("portable", calls)[1]
+    def __init__(self, calls, compiler="gcc", level="-O0", forms=()):
+        self.linker = link("portable", calls, forms=forms)[1]
         by_name = {function(self.linker, call): call for call in calls}
         self.names = list(by_name)
         cases = "\n".join(self._case(*each) for each in by_name.items())
-        text = link("portable", calls, _SERVER.replace("CASES", cases))[0]["kernels.c"]
+        text = link("portable", calls, _SERVER.replace("CASES", cases), forms=forms)[0]["kernels.c"]
         with TemporaryDirectory() as folder:
             program = Path(folder) / "twins"
             flags = [level, "-fsanitize=address,undefined", "-fno-sanitize-recover=all"]
@@ -154,15 +155,17 @@ class Host:
 
 
 class Core:
-    def __init__(self, calls, target, flags=(), edit=lambda text: text):
-        need(toolchain.COMPILER, modules=["unicorn", "capstone", "elftools"])
+    def __init__(self, calls, target, flags=(), edit=lambda text: text, cc=None, forms=()):
+        tools = toolchain.Toolchain(target, cc, flags)
+        need(tools.cc, modules=["unicorn", "capstone", "elftools"])
         from dilithium_lab.engine.emulator import Machine
 
-        files, self.linker = link(target, calls)
+        files, self.linker = link(tools.effective, calls, forms=forms)
         files["kernels.c"] = edit(files["kernels.c"])
         keep = {function(self.linker, call) for call in calls}
-        build = toolchain.build(files, target, flags=[*STRICT, *flags], keep=sorted(keep))
-        self.machine = Machine(build, strict=True)
+        self.build = tools.build(files, flags=STRICT, keep=sorted(keep))
+        trap = not self.build.core.unaligned_access
+        self.machine = Machine(self.build, strict=True, trap_unaligned=trap)
         self.run = None
 
     def __call__(self, call, arguments, trace=False):
@@ -188,19 +191,18 @@ class Core:
         length = 2**32 - 1 if message.context is None else len(message.context)
         return self.machine.input(struct.pack("<4I", data, len(message.data), context, length))
 
+    def fed_from(self, stream):
+        """The same build, in which each permutation reads the state's block from `stream`."""
+        fed = copy.copy(self)
+        machine = fed.machine = type(self.machine)(self.build, strict=True)
 
-class Stubbed(Core):
-    """In place of each permutation, the state's block is read from `stream`."""
+        def next_block(state, *_):
+            [rate] = struct.unpack("<H", machine.read(state + 202, 2))
+            machine.write(state, stream.read(rate))
+            return 0
 
-    def __init__(self, calls, target, flags=()):
-        super().__init__(calls, target, flags)
-        self.stream = None
-        self.machine.replace("lab_keccak_f", self._next_block)
-
-    def _next_block(self, state, *_):
-        [rate] = struct.unpack("<H", self.machine.read(state + 202, 2))
-        self.machine.write(state, self.stream.read(rate))
-        return 0
+        machine.replace("lab_keccak_f", next_block)
+        return fed
 
 
 def _words(*numbers):

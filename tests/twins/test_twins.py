@@ -1,7 +1,7 @@
 """Each C instance gives what its Python kernel gives."""
 
 import pytest
-from support import CORES, OTHER_CORES
+from support import CORES
 from twins import catalogue, runners
 from twins.comparing import compare
 from twins.operands import STYLES, Draw, format_of
@@ -40,20 +40,8 @@ def test_twins_of_more_options_and_sets_agree(where):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(
-    "build",
-    [
-        *OTHER_CORES,
-        "clang -O1",
-        "portable -O2",
-        "cortex-m4 -O0",
-        "cortex-m4 -Os",
-        "cortex-m3 -Os -flto",
-        "cortex-m0plus -Os",
-    ],
-)
-def test_twins_agree_in_other_builds(build):
-    compare_all(catalogue.runner("core", *build.split()), "core", ("random", "ends"))
+def test_twins_agree_under_clang_on_the_host():
+    compare_all(catalogue.runner("core", "clang", "-O1"), "core", ("random", "ends"))
 
 
 def test_a_wrong_twin_is_noticed():

@@ -111,10 +111,22 @@ class Program:
         """Where the stack pointer must be read inside a block, each with the dip after it."""
         for section in self.image.sections:
             if section.executable:
-                for offset in self.architecture.after_dynamic_stack_steps(section.content):
+                halves = {address - section.address for address in self._second_halves()}
+                for offset in self.architecture.after_dynamic_stack_steps(section.content, halves):
                     following = section.content[offset : offset + _LONGEST_STRAIGHT_RUN]
                     dip = stack_dip(self.architecture.instructions(following))
                     yield section.address + offset, dip
+
+    def _second_halves(self) -> Iterator[int]:
+        """The middles of RISC-V's long instructions, hundreds of which look like short ones that
+        write sp. Each sample slows every instruction of a strict machine."""
+        for function in self.image.functions if self.core.riscv else ():
+            code, offset = self.image.code(function.address, function.size), 0
+            while offset < len(code):
+                if code[offset] & 3 == 3:
+                    offset += 2
+                    yield function.address + offset
+                offset += 2
 
     def _code(self, address: int, size: int) -> bytes:
         stubbed = address in self.stubs or address in CALLBACKS
