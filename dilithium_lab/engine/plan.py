@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import allocator
+from allocator.errors import InputError
 from allocator.placement import place
 from allocator.problem import Profile
 from allocator.program import Run, expected_calls
@@ -25,6 +26,7 @@ from dilithium_lab.engine.options import SCHEDULE, Options
 from dilithium_lab.engine.task import Task
 
 _ALTERNATIVES_SHOWN = 10
+_CHANGES_NAMED = 2
 
 
 class Budget(NamedTuple):
@@ -53,17 +55,29 @@ class OperationPlan(allocator.Plan):
         self._alternatives: Table | None = None
         self.program, problem = explaining.in_notation(task, choices)
         own = None if task.precomputing else self.options.get(SCHEDULE)
+        names = self.program.name, own, strategy and self._varied(strategy)
         facts = {
             "set": task.p.name,
             "operation": self.operation,
             "strategy": strategy,
             "target": self._model.target.name,
-            "title": ", ".join(str(x) for x in (self.program.name, own, strategy) if x),
+            "title": ", ".join(str(name) for name in names if name),
             "options": self.options,
             "caller_bytes": self._sizes(Place.INPUT, Place.OUTPUT),
             "flash_key_bytes": self.flash_key_bytes,
         }
         super().__init__(problem, place(problem), facts)
+
+    def _varied(self, strategy: str) -> str:
+        """A figure must not bear the bare name of a strategy from which its plan departs."""
+        try:
+            usual = self.task.shown(self.task.resolve(strategy))
+        except InputError:  # It suits this set only with the options that were given.
+            return f"{strategy} with other options"
+        changes = [f"{key}={x}" for key, x in self.options.items() if x != usual.get(key)]
+        if len(changes) > _CHANGES_NAMED:
+            return f"{strategy} with {len(changes)} options changed"
+        return f"{strategy} with {', '.join(changes)}" if changes else strategy
 
     @property
     def options(self) -> dict[str, int | str]:

@@ -34,6 +34,7 @@ LABELS = {
     "secret_seed": "ρ′",
     "mask_seed": "ρ″",
     "c_tilde": "c̃",
+    "c_tilde_prime": "c̃′",
     "seed": "ξ",
     "message": "M",
     "attempt": "a",
@@ -75,11 +76,12 @@ _MEANINGS = {
     "y": "mask",
     "w": "commitment",
     "w0": "low bits of w",
-    "near": "the coefficients of w₀ that can fail",
+    "near": "list of the coefficients of w₀ that are nearly too large",
     "list_work": "a block of w₀, on its way into the list",
     "batch": "ŵ, and then w₀, of several attempts",
     "place": "the attempt's place in its batch",
     "c_tilde": "hash of μ and the high bits of w",
+    "c_tilde_prime": "c̃ as the verifier computes it",
     "c": "challenge",
     "z": "response y + c·s₁",
     "h": "hints",
@@ -88,7 +90,10 @@ _MEANINGS = {
     "first_digest": "hash of what the first pass read",
     "pk_digest": "hash of the key that was read",
     "chain_hash": "SHAKE state that makes a digest",
-    **{f"{name}_hat": f"NTT of {_SYMBOLS.get(name, name)}" for name in _HATS},
+    **{f"{name}_hat": f"NTT of {name}" for name in "Atwyz"},
+    # Not every multiplier transforms its factors by an NTT.
+    **{f"{name}_hat": f"{symbol}, ready for products" for name, symbol in _FACTORS.items()},
+    "c_hat": "c, ready for products",
     **{f"c{name}": f"c times {symbol}" for name, symbol in _FACTORS.items()},
     **{f"{name}_lanes": f"{symbol}, several to a word" for name, symbol in _FACTORS.items()},
     **{f"{name}_packed": f"{symbol} as in the key" for name, symbol in _FACTORS.items()},
@@ -100,7 +105,14 @@ _MEANINGS = {
     "transcript": "SHAKE state that makes c̃",
     "ntt_work": "a row at 32 bits, for NTT⁻¹",
     "product_work": "scratch of the multiplier",
+    "sig.w": "rows of w, kept in the signature's buffer",
+    "sig.μ": "μ, kept in the signature's buffer",
+    "absorbs sig.z": "the high bits of w, which wait where z will be",
+    "g": "number of a group of rows",
     "H": "SHAKE256",
+    "ExpandA": "samples an entry of the public matrix A",
+    "NTT": "number-theoretic transform",
+    "kronecker": "packs a polynomial into one large integer",
     "∘": "product entry by entry",
     "window": "a part of a polynomial",
     "require": "a check that can fail",
@@ -110,7 +122,6 @@ _MEANINGS = {
 _NUMBERS = {
     "k": ("k", "rows of A"),
     "l": ("ℓ", "columns of A"),
-    "d": ("d", "bits dropped from t"),
     "eta": ("η", "bound on s₁ and s₂"),
     "beta": ("β", "bound on c·s₁ and c·s₂"),
     "gamma1": ("γ₁", "range of y"),
@@ -122,8 +133,11 @@ _NUMBERS = {
 def notation(p: Parameters) -> Notation:
     """Before FIPS 204 the seeds had other symbols, and less was hashed into them."""
     numbers = {name: f"= {getattr(p, key):,}, {what}" for key, (name, what) in _NUMBERS.items()}
+    numbers["2ᵈ"] = f"= {2**p.d:,}, the unit of t₁"
     meanings = _MEANINGS | numbers | {"‖·‖": "largest coefficient"}
-    labels, texts = dict(LABELS), {}
+    labels = dict(LABELS)
+    texts = {"unpack_scaled": "−2ᵈ · {f}", "add_scaled": "{w} −= 2ᵈ · {product}"}
+    texts["note_near"] = "add to {near} those of LowBits({w}) that can fail"
     if not p.version.hedged:
         labels |= {"mask_seed": "ρ′", "seed": "ζ"}
         texts["derive_mask_seed"] = "H({key} ‖ {mu})"

@@ -86,7 +86,7 @@ def verify_stream(v: Names, p: Parameters, options: Options) -> None:
         for w, row in ct1.subtract_from(w_hat, a, first, count):
             absorb_hinted(v.transcript, w, h, row, p)
     require(equal(named("pk_digest", finish_hash(v.pk_hash, p.tr_bytes)), v.tr), "key")
-    require(equal(named("c_tilde", finish_commitment(v.transcript, p)), c_tilde), "hash")
+    require(equal(named("c_tilde_prime", finish_commitment(v.transcript, p)), c_tilde), "hash")
 
 
 def reads_again(p: Parameters, options: Options) -> bool:

@@ -23,11 +23,23 @@ PLANS = [
     ("sign", {"strategy": "gks21-flash"}),
     ("sign", {"options": SMALL}),
     ("sign", {"key_format": "seed"}),
+    ("sign", {"options": {"batch": 2}}),
+    ("sign", {"options": {"keep": 2, "rows": 2, "shortlist": "on", "w1": "signature"}}),
+    *((operation, {"stream": True}) for operation in ("keygen", "sign", "verify")),
 ]
+PLAIN_WORDS = (
+    "absorbs add and at bits can copy else fail finish for formed has high i if in is j mod n next "
+    "of pack part read reject room start that the those to unpack well with write "
+    "ExpandMask ExpandS HighBits LowBits MakeHint Power2Round SampleInBall UseHint"
+)
 
 
 def pseudocode(plan):
     return "\n".join(step.text for step in plan.problem.steps)
+
+
+def names_in(text):
+    return set(re.findall(r"[^\W\d¹][\w\u0300-\u036f′″]*", text))
 
 
 @pytest.mark.parametrize(("operation", "choices"), PLANS)
@@ -36,7 +48,7 @@ def test_symbols_stand_for_the_numbers_and_each_variable_has_a_meaning(operation
     numbers = [step.text for step in lifetimes(plan.program).steps]
     p, text = plan.parameters, pseudocode(plan)
     values = {"γ₁ − β": p.gamma1 - p.beta, "γ₂ − β": p.gamma2 - p.beta, "η + 1": p.eta + 1}
-    values |= {"k·ℓ−1": p.k * p.l - 1, "k−1": p.k - 1, "ℓ−1": p.l - 1, "ℓ·": p.l, "^d": "^13"}
+    values |= {"k·ℓ−1": p.k * p.l - 1, "k−1": p.k - 1, "ℓ−1": p.l - 1, "ℓ·": p.l}
     for symbol, value in values.items():
         text = text.replace(symbol, str(value))
     if not choices:
@@ -44,6 +56,27 @@ def test_symbols_stand_for_the_numbers_and_each_variable_has_a_meaning(operation
         assert not re.search(r"\.\.\d|< \d", pseudocode(plan))
     assert not re.search(r"\d{5}", pseudocode(plan))
     assert [buffer.id for buffer in plan.problem.buffers if not buffer.meaning] == []
+    explained = " ".join([PLAIN_WORDS, *dict(plan.problem.symbols)])
+    assert names_in(pseudocode(plan)) - names_in(explained) == set()
+    assert not re.search(r"(?m)require (.*) = \1$", text)
+
+
+def test_a_factor_is_not_called_an_ntt_when_it_is_none():
+    plan = lab.plan("ML-DSA-44", "verify", options={"ct": "kronecker"})
+    assert "ĉ ← kronecker(c)" in pseudocode(plan)
+    assert "NTT" not in dict(plan.problem.symbols)["ĉ"]
+
+
+@pytest.mark.parametrize(
+    ("options", "title"),
+    [
+        ({"rows": 1}, "brs22"),
+        ({"rows": 2, "w_bits": 23}, "brs22 with rows=2, w_bits=23"),
+        ({"rows": 2, "w_bits": 23, "window": 32}, "brs22 with 3 options changed"),
+    ],
+)
+def test_the_title_says_how_a_plan_departs_from_its_strategy(options, title):
+    assert lab.plan("ML-DSA-44", "verify", options=options).title == f"ML-DSA-44 verify, {title}"
 
 
 def test_the_legend_explains_each_symbol():
