@@ -70,7 +70,7 @@ def to_latex(rows: Sequence[Sequence[str]], right: Sequence[bool], width: float 
     body = "\\par\\smallskip\n".join(f"\\noindent{part}" for part in parts)
     return (
         "% For \\input, with \\usepackage{booktabs}. Without that package the rules are plain.\n"
-        f"\\begingroup\n{_RULES}{PREAMBLE * ('NonLatin' in body)}"
+        f"\\par\\begingroup\n{_RULES}{PREAMBLE * ('NonLatin' in body)}"
         f"\\fontsize{{{size}}}{{{size * _LEADING:.1f}}}\\selectfont"
         f"\\setlength\\tabcolsep{{{_GAP * size / 2}pt}}%\n{body}\\par\n\\endgroup\n"
     )

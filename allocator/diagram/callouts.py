@@ -2,9 +2,10 @@
 
 import math
 from collections.abc import Collection, Iterable, Mapping
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from allocator.diagram.boxes import SMALL_SIZE, Label, name_of
 from allocator.diagram.canvas import Canvas, Layer, Pen, Rect
@@ -13,10 +14,13 @@ from allocator.style import INK
 
 _CELL = 1.5
 _REACHES = (30.0, 150.0)
-_SHORTEST_LEADER = 2.0
+_SHORTEST_LEADER, _INSET = 2.0, 2.5
 _SLIVER = 4.0
 # To lie on another box is as bad as a leader that is this much longer.
 _COVERING_COST = 20.0
+# And so is a leader that runs through another name.
+_CROSSING_COST = 40.0
+_SAMPLES = 12
 _LEADER = Pen(Layer.LINES, line=INK, width=0.35)
 _DOT = Pen(Layer.LINES, fill=INK)
 _BACKING = Pen(Layer.CALLOUTS, fill="#ffffff")
@@ -27,7 +31,7 @@ def draw_callouts(
     area: Rect,
     wanted: Mapping[Box, Rect],
     boxes: Iterable[Rect],
-    labels: Iterable[Rect],
+    labels: Collection[Rect],
 ) -> list[Rect]:
     """Label each of `wanted` nearby in `area`, off `labels`, and if possible off `boxes`.
 
@@ -36,12 +40,13 @@ def draw_callouts(
     if not wanted:
         return []
     covered, taken = _Grid(area, boxes), _Grid(area, [*labels, *wanted.values()])
-    rooms = []
+    written, rooms = _Grid(area, labels), []
     for box, rect in wanted.items():
         label = Label(name_of(box.buffer), SMALL_SIZE)
-        spots = (_best_spot(rect, label, reach, covered, taken) for reach in _REACHES)
+        spots = (_best_spot(rect, label, reach, covered, taken, written) for reach in _REACHES)
         if room := next(filter(None, spots), None):
             taken.mark(room)
+            written.mark(room)
             rooms.append(room)
             canvas.rect(room, _BACKING)
             canvas.text(*room.centre, label.name, label.size)
@@ -102,8 +107,16 @@ class _Grid:
         bands: NDArray[np.int_] = sums[rows:] - sums[:-rows]
         return bands[:, columns:] - bands[:, :-columns]
 
+    def marked(self, xs: NDArray[np.float64], ys: NDArray[np.float64]) -> NDArray[np.bool_]:
+        """Whether the cell of each point is marked."""
+        rows = np.clip((ys - self.area.top) / _CELL, 0, self.cells.shape[0] - 1)
+        columns = np.clip((xs - self.area.left) / _CELL, 0, self.cells.shape[1] - 1)
+        return np.asarray(self.cells[rows.astype(int), columns.astype(int)])
 
-def _best_spot(rect: Rect, label: Label, reach: float, covered: _Grid, taken: _Grid) -> Rect | None:
+
+def _best_spot(
+    rect: Rect, label: Label, reach: float, covered: _Grid, taken: _Grid, written: _Grid
+) -> Rect | None:
     width, height = label.extent
     rows, columns = math.ceil(height / _CELL), math.ceil(width / _CELL)
     x, y = rect.centre
@@ -120,12 +133,18 @@ def _best_spot(rect: Rect, label: Label, reach: float, covered: _Grid, taken: _G
         return None
     covering = covered.counts(window, rows, columns) / (rows * columns)
     cost = distance + _COVERING_COST * np.sqrt(covering) + 0.1 * abs(ys - y) + 0.01 * abs(xs - x)
+    from_x, from_y = _nearest(rect, xs, ys, _INSET)
+    to_x = np.clip(from_x, xs - width / 2, xs + width / 2)
+    to_y = np.clip(from_y, ys - height / 2, ys + height / 2)
+    parts = np.linspace(0, 1, _SAMPLES)[1:-1, None, None]
+    crossed = written.marked(from_x + parts * (to_x - from_x), from_y + parts * (to_y - from_y))
+    cost += _CROSSING_COST * crossed.any(axis=0)
     row, column = np.unravel_index(np.where(free, cost, np.inf).argmin(), free.shape)
     return Rect.around(float(xs[column]), float(ys[row, 0]), width, height)
 
 
 def _draw_leader(canvas: Canvas, rect: Rect, room: Rect, taken: _Grid) -> None:
-    x, y = _nearest(rect, *room.centre, inset=2.5)
+    x, y = _nearest(rect, *room.centre, _INSET)
     end = _nearest(room, x, y, inset=0)
     canvas.path([(x, y), end], _LEADER)
     canvas.rect(Rect.around(x, y, 1.1, 1.1), _DOT)
@@ -133,9 +152,6 @@ def _draw_leader(canvas: Canvas, rect: Rect, room: Rect, taken: _Grid) -> None:
         taken.mark(Rect.around(point[0], point[1], 0.1, 0.1))
 
 
-def _nearest(rect: Rect, x: float, y: float, inset: float) -> tuple[float, float]:
+def _nearest(rect: Rect, x: ArrayLike, y: ArrayLike, inset: float) -> tuple[Any, Any]:
     dx, dy = min(inset, rect.width / 2), min(inset, rect.height / 2)
-    return (
-        min(max(x, rect.left + dx), rect.right - dx),
-        min(max(y, rect.top + dy), rect.bottom - dy),
-    )
+    return np.clip(x, rect.left + dx, rect.right - dx), np.clip(y, rect.top + dy, rect.bottom - dy)

@@ -19,7 +19,7 @@ def to_tikz(pages: Sequence[Canvas]) -> str:
     body = "\\par\n".join(map(_picture, pages))
     return (
         "% For \\input, with \\usepackage{tikz}.\n"
-        f"\\begingroup\n{PREAMBLE * ('NonLatin' in body)}{body}\\endgroup\n"
+        f"\\par\\begingroup\n{PREAMBLE * ('NonLatin' in body)}{body}\\endgroup\n"
     )
 
 

@@ -1,6 +1,6 @@
 // The boxes: memory across in bytes, time downward in rows. They are painted on a canvas, and only
 // the names in view are elements, so that the number of buffers hardly matters.
-const ROW_PIXELS = 17;
+const [ROW_PIXELS, DIGIT_PIXELS] = [17, 7];
 const [MOST_NAMES, MOST_TAGGED] = [600, 120];
 
 function overlap(one, other) {
@@ -231,7 +231,10 @@ class MemoryMap {
       let offset = Math.max(Math.ceil((left - start) / step), 0) * step;
       for (let first = true; start + offset < Math.min(stop, left + span); offset += step) {
         const text = `${first && name ? `${name} ` : ""}${grouped(offset)}`;
-        ticks.push(placed(element("span", "", text), { left: this.x(start + offset) }));
+        const x = this.x(start + offset);
+        // A number that the edge cuts short would be read as another.
+        const fits = x + DIGIT_PIXELS * grouped(offset).length <= this.width;
+        ticks.push(placed(element("span", "", fits && text), { left: x }));
         first = false;
       }
     }

@@ -140,3 +140,9 @@ def test_unusual_plans_open(show, problem):
     page.mouse.wheel(0, -500)
     settle(page)
     expect(page.locator("header")).to_contain_text(f"arena {plan.arena_bytes:,} B")
+
+
+def test_no_offset_is_cut_short_by_the_edge(show):
+    page = show(allocate(Problem((Buffer("a", 0, 1, 1030),))).diagram())
+    expect(page.locator(".axis")).to_contain_text("896")
+    expect(page.locator(".axis")).not_to_contain_text("1,024")

@@ -10,8 +10,11 @@ from outputs.looking import faults, typeset, words
 from outputs.samples import AWKWARD_IDS, awkward, scattered, signer
 
 import dilithium_lab as lab
-from allocator import InputError, Problem, allocate
+from allocator import Buffer, InputError, Problem, allocate
 from allocator.diagram.boxes import fill_of
+from allocator.diagram.callouts import draw_callouts
+from allocator.diagram.canvas import Canvas, Rect
+from allocator.diagram.scales import Box
 from allocator.latex import latex
 from allocator.table import Table
 
@@ -109,6 +112,20 @@ def test_a_range_of_lines():
 def test_mistakes(choices, cause):
     with pytest.raises(InputError, match=cause):
         planned(signer()).diagram(**choices)
+
+
+def test_a_diagram_or_a_table_does_not_join_the_line_before_it(tmp_path):
+    plan = planned(scattered(5))
+    parts = plan.diagram(width="13.4cm").render("tikz").decode(), plan.table().to_latex()
+    assert typeset(tmp_path, "Some words of the paper.\n" + "".join(parts))[1] == []
+
+
+def test_a_leader_does_not_run_through_another_name():
+    # The only empty space is just below the box, and a name lies between the two.
+    small, name, full = Rect(45, 40, 55, 50), Rect(20, 50, 80, 58), Rect(0, 0, 100, 58)
+    box = Box(Buffer("state", 0, 1, 1), 0, 1, 0, 1)
+    [room] = draw_callouts(Canvas(), Rect(0, 0, 100, 100), {box: small}, [full], [name])
+    assert room.bottom <= name.top
 
 
 def test_the_legend_explains_the_symbols_of_its_own_lines():
