@@ -11,6 +11,7 @@ import click
 from tqdm import tqdm
 
 import dilithium_lab as lab
+from allocator.diagram import Diagram
 from allocator.files import write_files
 from allocator.style import WIDTH, Picture, area, drawing
 from dilithium_lab import fpga, multipliers
@@ -34,7 +35,7 @@ def brs22(operation: str) -> Picture:
 def smallest_signer() -> Picture:
     found = front("ML-DSA-65", "sign", True)
     return found.within(found.points[0].ram_bytes).diagram(
-        "ML-DSA-65 sign, the smallest schedule", width=PAGE
+        "ML-DSA-65 sign, smallest with secret scratch", width=PAGE
     )
 
 
@@ -91,7 +92,11 @@ def main(names: tuple[str, ...], out: Path) -> None:
     files: dict[str, bytes] = {}
     for name in tqdm(names or FIGURES, "figures", leave=False, disable=None):
         picture = FIGURES[name]()
-        files |= {f"{name}.{suffix}": picture.render(suffix) for suffix in ("svg", "pdf")}
+        for suffix in ("svg", "pdf"):
+            if isinstance(picture, Diagram):  # It may take several pages.
+                files |= picture.files(name, suffix)
+            else:
+                files[f"{name}.{suffix}"] = picture.render(suffix)
     try:
         write_files(out, files)
     except lab.InputError as error:
