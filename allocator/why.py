@@ -151,6 +151,8 @@ class Flow:
         step = self._steps[number]
         if id in step.reads:
             return "read and updated" if id in step.writes else "read"
+        if id in step.starts and step.text.startswith("reserve "):
+            return "reserved, to be written in parts"
         if id in step.writes:
             return "written" if id in step.starts else "written in part"
         return ""

@@ -10,6 +10,10 @@ _MAX_SHAPES = 30_000
 """On one page. TeX's memory is fixed, and holds nearly twice as many."""
 _LARGEST_PAGE = 16000.0
 """Points. TeX has no greater length."""
+_FULL_SIZE_SCRIPTS = (
+    r"\everymath{\scriptfont0\textfont0 \scriptfont1\textfont1 \scriptfont2\textfont2 }"
+)
+"""TeX would set subscripts and primes at 5 pt, which journals refuse."""
 _SHAPES_IN_A_PATH = 50
 _ANCHORS = {"left": "base west", "center": "base", "right": "base east"}
 
@@ -38,6 +42,7 @@ def _picture(canvas: Canvas) -> str:
             for c in sorted({c[:7] for c in colours})
         ),
         r"\normalfont\sffamily",
+        _FULL_SIZE_SCRIPTS,
         rf"\useasboundingbox {_point(corners[0])} rectangle {_point(corners[1])};",
     ]
     for pen in sorted(canvas.paths, key=lambda pen: pen.layer):

@@ -117,7 +117,8 @@ class Packed(Format):
     """BitPack's bytes: each coefficient as its distance below `top`, modulo 2^bits."""
 
     def __init__(self, bits: int, top: int) -> None:
-        super().__init__(f"{bits}-bit fields below {top}", N * bits // 8, constants=(bits, top))
+        name = f"{bits}-bit packed coefficients{f' up to {top}' * bool(top)}"
+        super().__init__(name, N * bits // 8, constants=(bits, top))
         self.bits = bits
         self.top = top
 

@@ -39,7 +39,7 @@ def compare(parameter_set: str | Parameters, product: str = "cs", methods: Metho
         ]
         for method, count in zip(chosen, counts, strict=True)
     ]
-    title = f"{parameters(parameter_set).name}, {product}: tau = {operands.tau}"
+    title = f"{parameters(parameter_set).name}, c·{product.lower()[1:]}: c has {operands.tau} terms"
     columns = ["multiplier", "exact", "peak bytes", "working bytes", *kinds]
     return Table(columns, rows, f"{title}, operand within ±{operands.bound}")
 

@@ -182,6 +182,10 @@ def test_diagrams_compile_and_fit(long_signer, tmp_path):
     plans = long_signer, planned(problem), planned(Problem(tuple(foreign), "Имя"))
     sources = [plan.diagram(width="13.4cm").render("tikz").decode() for plan in plans]
     text, trouble = typeset(tmp_path, *sources, packages="tikz")
+    fonts = set(
+        re.findall(r"/cm[a-z]+(\d+)\.pfb", "".join((tmp_path / "paper.log").read_text().split()))
+    )
+    assert min(map(int, fonts)) >= 6
     assert trouble == []
     for wanted in ("ExpandMask(", "<b>&amp;", "%20", "@SUM(A1)", "bufer", "HuanChongQu", "Imya"):
         assert wanted in text.replace(" ", "")
