@@ -113,6 +113,27 @@ def test_tail_calls_and_long_jumps_keep_the_frames_straight(builds):
     assert result.unwritten_reads == ()
 
 
+def test_a_wipe_of_the_stack_does_not_meet_the_frames_that_it_wipes(builds):
+    elf = builds.from_c(
+        "__attribute__((noipa)) int work(void) { volatile char a[400]; return a[0] = 1, a[0]; }\n"
+        'int run(void) { int result = work(); __asm__ volatile("movs r1, #100\\n"\n'
+        '  "1: push {r1}\\n subs r1, #1\\n bne 1b\\n add sp, #400" ::: "r1", "cc");\n'
+        "  return result; }"
+    )
+    result = trace(elf, call="run").operation()
+    assert result.variable("run.extra stack").size == 400
+    assert result.arena_bytes == result.ram_bytes == 408
+
+
+def test_the_c_librarys_allocator_is_not_passed_off_as_a_saving(builds):
+    elf = builds.from_c(
+        "char __malloc_av_[1032]; void *malloc(unsigned);\n"
+        "int run(void) { return __malloc_av_ == malloc(8); }",
+        flags="-O0 -g",
+    )
+    assert "answers malloc itself" in trace(elf, call="run").operation().notes[0]
+
+
 def damaged(path, how):
     content = path.read_bytes()
     with path.open("rb") as file:

@@ -61,6 +61,7 @@ KNOWN = {
         "fixed one, fixed two",
         920,
     ),
+    "growing": ({"inner": (1200, 1200), "after": (240, 240)}, "", 1200),
     "allocated": ({"alloca": (240, 240)}, "", 240),
     "aligned": ({"a": (256, 256), "b": (128, 128)}, "", 256),
     "recursive": (
@@ -160,3 +161,25 @@ def test_secrets_left_behind_are_named_and_nothing_else(elf):
     stored = traced(elf, "with_stored_key", secret=["stored_key"]).secrets_left
     assert ("with_stored_key.copied", "stack", 16) in stored
     assert traced(elf, "with_stored_key").secrets_left is None
+
+
+def test_a_secret_that_is_left_at_two_depths_counts_twice(elf):
+    left = traced(elf, "at_two_depths", f"secret:{bytes(range(9, 41)).hex()}").secrets_left
+    assert ("keeps_a_copy.kept", "stack", 64) in left
+
+
+def test_variables_that_share_bytes_as_built_save_them_only_once(elf):
+    result = traced(elf, "in_turns")
+    shares = [each.bytes for each in result.savings if each.kind == "share"]
+    assert sum(shares) == (result.stack_bytes - 1200) // 400 * 400 > 0
+    assert [each for each in traced(elf, "growing").savings if each.kind == "share"] == []
+
+
+def test_a_structure_passed_or_returned_by_value_is_no_saving(elf):
+    assert [each.text for each in traced(elf, "by_value").savings if ".p " in each.text] == []
+
+
+def test_zeros_from_randombytes_are_no_saving(elf):
+    result = traced(elf, "draws")
+    assert result.variable("random").live_bytes == 128
+    assert [each for each in result.savings if each.kind == "narrow"] == []

@@ -60,8 +60,19 @@ def analyse(
             sorted({debug.routine(n).name for n in ran if not debug.routine(n).described})
         ),
         has_debug_information=any(debug.routine(n).described for n in ran),
-        notes=tuple(notes),
+        notes=(*notes, *_heap_note(recording)),
     )
+
+
+def _heap_note(recording: Recording) -> list[str]:
+    """Only for a library's allocator: its data would pass for a saving."""
+    image = recording.platform.image
+    if not recording.heap_bytes or not any("malloc_" in each.name for each in image.placed):
+        return []
+    return [
+        "The emulator answers malloc itself, so the C library's allocator seems never to run, and "
+        "its static data never to be read. A device needs both."
+    ]
 
 
 def _path(recording: Recording, outline: Outline, position: int, address: int = 0) -> str:
@@ -108,4 +119,4 @@ def _secrets_left(
     for number, size in recording.left_behind.items():
         if number in variables:
             left[variables[number]] += size
-    return tuple(SecretLeft(v.id, v.kind, min(size, v.size)) for v, size in left.most_common())
+    return tuple(SecretLeft(v.id, v.kind, size) for v, size in left.most_common())

@@ -60,6 +60,12 @@ class Declared:
     places: list[Place] = field(default_factory=list)
     depth: int = 0
     """How many blocks and inlined calls are around it."""
+    scope: list[Range] = field(default_factory=list)
+    borrowed: bool = False
+    """Whether it may lie in the caller's frame, as a parameter or a returned structure does."""
+
+    def is_in_scope(self, address: int) -> bool:
+        return any(low <= address < high for low, high in self.scope)
 
 
 class Inlined(NamedTuple):
@@ -328,8 +334,9 @@ class _Unit:
         for child in die.iter_children():
             if child.tag in _DATA and name_of(child):
                 variable = self._declare(child, function)
-                variable.depth = depth
+                variable.depth, variable.scope = depth, scope
                 variable.places = list(self._places(child, variable.type, scope, frame))
+                variable.borrowed = child.tag == _DATA[1] or any(p.listed for p in variable.places)
                 if variable.places or variable.type.size is None:
                     routine.variables.append(variable)
             elif child.tag == "DW_TAG_lexical_block":

@@ -23,7 +23,7 @@ from dilithium_lab.engine.trace.effects import Decoder, mask
 from dilithium_lab.engine.trace.native import Byte, Kind, Question, Stop, Trait
 
 STACK, STATIC, HEAP, ARENA, CALLERS = "stack", "static", "heap", "arena", "caller's"
-SPILLS, SAVED, FRAME = "spills", "saved registers", "frame"
+SPILLS, SAVED, EXTRA, FRAME = "spills", "saved registers", "extra stack", "frame"
 PATIENCE = 2 * native.PAGE
 """Timelines are compacted once they have this many new slots for each page of memory in use."""
 
@@ -72,6 +72,7 @@ class Named(NamedTuple):
     line: Line | None = None
     host: int | None = None
     place: Place | None = None
+    borrowed: bool = False
 
 
 class Recording:
@@ -219,6 +220,8 @@ class Recording:
         """The array of variable length that an instruction makes room for, if any."""
         routine, line = self.platform.debug.routine(function), self.platform.debug.line_at(address)
         arrays = [each for each in routine.variables if each.type.size is None]
+        # Where the line does not tell, the innermost scope does.
+        arrays.sort(key=lambda each: -each.depth if each.is_in_scope(address) else 1)
         unused = [each for each in arrays if (id(each), "carved") not in self._numbers]
         on_line = [each for each in unused + arrays if each.line == line != routine.line]
         if not routine.described or not (on_line or self.platform.decoder.takes_stack(instruction)):
@@ -252,13 +255,14 @@ class Recording:
                     latched |= 1 << base & 0xFFFF_FFFF
                     alignment = max(alignment, variable.type.alignment)
         bases = mask(row[1] for row in rows) & 0xFFFF_FFFF & ~(1 << sp)
-        rest, saved = (
+        unnamed = [
             self._number((function, kind), Named(routine.name, kind, kind, _WORDS, host=function))
-            for kind in (SPILLS if routine.described else FRAME, SAVED)
-        )
+            for kind in (SPILLS if routine.described else FRAME, SAVED, EXTRA)
+        ]
         self._places.append(np.array(rows, np.uint32))
         places = ctypes.c_void_p(self._places[-1].ctypes.data), len(rows)
-        self._c.define(self._pointer, function, *places, bases, rest, saved, latched, alignment)
+        facts = routine.described, latched, alignment
+        self._c.define(self._pointer, function, *places, bases, *unnamed, *facts)
 
     def _hold(self, number: int, start: int, size: int, near: int, flags: int) -> None:
         """Only a chunk is held at a time, so that a large buffer costs what is touched of it."""
@@ -335,7 +339,8 @@ class Recording:
 
 def _local(variable: Declared, host: int) -> Named:
     place = next(iter(variable.places), None)
-    return Named(variable.function, variable.name, STACK, variable.type, variable.line, host, place)
+    named = Named(variable.function, variable.name, STACK, variable.type, variable.line)
+    return named._replace(host=host, place=place, borrowed=variable.borrowed)
 
 
 def _symbol_at(image: Image, section: Section, address: int) -> Symbol:

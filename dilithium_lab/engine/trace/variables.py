@@ -36,6 +36,8 @@ class Variable:
     positions: int = field(default=0, repr=False)
     """A bit for each position of the run at which it needs its room."""
     homes: list[Named] = field(default_factory=list, repr=False)
+    address: int = field(default=0, repr=False)
+    """Where it last lay."""
 
     def meets(self, other: "Variable") -> bool:
         """Whether the two are ever alive together."""
@@ -70,7 +72,7 @@ def _instances(recording: Recording) -> Iterator[tuple[int, Variable]]:
         seen = recording.state.variables[number]
         named = recording.named[seen.original]
         size = seen.size or _touched_bytes(seen, whole=named.kind == FRAME)
-        if named.kind == CALLERS or not size:
+        if named.kind == CALLERS or not size or (named.borrowed and not seen.written):
             continue
         width = seen.magnitudes.bit_length() + seen.negative
         yield (
@@ -93,6 +95,7 @@ def _instances(recording: Recording) -> Iterator[tuple[int, Variable]]:
                 used_bits=8 * seen.element if seen.initial else width,
                 positions=int.from_bytes(_bytes(seen.alive, 8 * seen.alive_words), "little"),
                 homes=[named],
+                address=seen.address,
             ),
         )
 

@@ -155,3 +155,46 @@ int branching(void) {
         a[3] = rarely(5); /* never */
     return sum(a, 16);
 }
+
+/* On one line, so that only their scopes tell the arrays apart. */
+#define GROW(n) for (int i = 100; i <= n; i += 100) { int32_t inner[i]; fill(inner, i, 1); total += sum(inner, i); }
+int growing(void) { int total = 0; int n = opaque(300); GROW(n) int32_t after[n / 5]; fill(after, n / 5, 1); return total + sum(after, n / 5); }
+
+int in_turns(void) {
+    int32_t large[300], total;
+    fill(large, 300, 1);
+    total = sum(large, 300);
+    { int32_t a[100]; fill(a, 100, 1); total += sum(a, 100); }
+    { int32_t b[100]; fill(b, 100, 1); total += sum(b, 100); }
+    return total;
+}
+
+APART poly made(void) { poly p; fill(p.coeffs, 256, 0x7654321); return p; }
+APART int32_t summed(poly p) { return sum(p.coeffs, 256); }
+int by_value(void) { poly q = made(); return opaque(summed(q)) + 1; }
+
+int randombytes(void *out, size_t size);
+
+int draws(void) {
+    int32_t random[32];
+    randombytes(random, sizeof random);
+    return sum(random, 32);
+}
+
+APART int32_t keeps_a_copy(const void *key) {
+    int32_t kept[8];
+    copy(kept, key, sizeof kept);
+    return sum(kept, 8);
+}
+
+APART int32_t deeper(const void *key) {
+    int32_t room[100];
+    fill(room, 100, 1);
+    int32_t total = sum(room, 100);
+    return total + keeps_a_copy(key);
+}
+
+int at_two_depths(const void *key) {
+    int32_t first = deeper(key);
+    return first ^ keeps_a_copy(key);
+}

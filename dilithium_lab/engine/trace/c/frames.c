@@ -1,8 +1,10 @@
 /* Follow calls and the stack pointer, and find the variable that a byte of the stack belongs to. */
 
 void define(State *s, uint32_t function, const Place *places, uint32_t count, uint32_t bases,
-            uint32_t rest, uint32_t saved, uint32_t latched, uint32_t alignment) {
-    s->functions[function] = (Function){places, count, bases, rest, saved, latched, alignment, 0};
+            uint32_t rest, uint32_t saved, uint32_t extra, uint32_t described, uint32_t latched,
+            uint32_t alignment) {
+    s->functions[function] =
+        (Function){places, count, bases, rest, saved, extra, described, latched, alignment, 0};
 }
 
 /* A recursive call shares the positions of the outermost one. */
@@ -44,6 +46,8 @@ static void enter(State *s, const Instruction *first, uint32_t address, uint32_t
     f->level = function->active++;
     f->top = f->sp = get(s, s->sp_register);
     f->back = back;
+    f->lent = 0;
+    if (f > s->frames && f[-1].lent < f->top) f[-1].lent = f->top;
     f->changed = 0;
     if (function->latched) memset(f->registers, 0, sizeof f->registers);
     read_bases(s, f, function->bases);
@@ -121,6 +125,8 @@ static const Place *best_place(State *s, const Frame *f, uint32_t address, uint3
         uint32_t base = p->base == FRAME_ADDRESS ? f->top : f->registers[p->base];
         uint32_t first = (p->base == s->sp_register ? f->sp : base) + p->offset;
         if (address - first >= p->size) continue;
+        /* A structure that is passed by value lies mostly in the caller's frame. */
+        if (p->penalty < WEAK && first + p->size > f->top) continue;
         /* Variables of different scopes share bytes, and an optimiser moves code out of its scope. */
         uint32_t at = f->address;
         uint32_t distance = at < p->low ? p->low - at : at >= p->high ? at + 1 - p->high : 0;
@@ -137,6 +143,8 @@ static void resolve(State *s, uint32_t address, uint32_t size, int saves) {
     for (uint32_t end = address + size; address != end;) {
         const Function *function = &s->functions[f->function];
         uint32_t number = saves ? function->saved : function->rest, start = address, stop = end;
+        /* An unnamed frame stays whole, since an array of variable length may grow in it. */
+        if (address < f->lent && (saves || function->described)) number = function->extra;
         int is_sure = 0;
         const Place *place = saves ? NULL : best_place(s, f, address, &start, &is_sure);
         const Carving *carving = NULL;

@@ -49,11 +49,15 @@ typedef struct { uint32_t address, position, variable, offset, excuse, used; } O
 
 /* A variable's place in its frame. Of those that hold a byte, the least penalty wins. */
 typedef struct { uint32_t variable, base, offset, size, low, high, penalty, in_range_only; } Place;
-typedef struct { const Place *places; uint32_t count, bases, rest, saved, latched, alignment, active; } Function;
+typedef struct {
+    const Place *places;
+    uint32_t count, bases, rest, saved, extra, described, latched, alignment, active;
+} Function;
 /* Stack that is taken at run time, as for an array of variable length. */
 typedef struct { uint32_t sp, low, high, variable; } Carving;
 typedef struct {
     uint32_t function, context, position, level, top, sp, back, address;
+    uint32_t lent; /* The stack below this has held the frames of its calls. */
     uint64_t changed;
     uint32_t registers[32];
 } Frame;
