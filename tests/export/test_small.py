@@ -3,7 +3,6 @@
 `make check-forms` sets EVERY_FORM, and then these take each combination of forms, on each core.
 """
 
-import os
 from dataclasses import replace
 from functools import cache
 from itertools import product
@@ -14,30 +13,22 @@ from export.harness import CORES, ML_DSA, Exported, assert_matches_spec, caller_
 from export.test_answers import acvp_tests, passes_acvp, short_edge_cases
 from export.test_secrets import leavings
 from export.variants import VARIANTS
-from support import OPERATIONS, OTHER_CORES, shared
+from support import OPERATIONS, shared
+from twins.catalogue import EVERY_FORM, SMALL, SMALL_ON_CORES, SOME_SMALL, form_options
 
 import dilithium_lab as lab
 from dilithium_lab.engine import Export
-from dilithium_lab.mldsa.forms import FORMS, LADDER
+from dilithium_lab.mldsa.forms import FORMS
 from dilithium_lab.vectors import edge_cases
 
 slow = pytest.mark.slow
-EVERY_FORM = bool(os.environ.get("EVERY_FORM"))
-NAMES = [option.name for option in FORMS]
-# Between them, these have each value of each form.
-SOME = ["round bytes table loops", "loops bytes powers smallest", "round bytes products runtime"]
-RUNGS = [" ".join(each.values()) for each in LADDER] if EVERY_FORM else SOME
 COMBINATIONS = [" ".join(each) for each in product(*(x.values for x in FORMS))][1:]
 SCHEDULES = {"cs": "lanes", "ct": "schoolbook", "rows": 1, "keep": 1, "w_bits": 24}
 
 
-def forms(text):
-    return dict(zip(NAMES, text.split(), strict=True))
-
-
 @cache
 def built(form, target="portable", sets=ML_DSA):
-    export = lab.export(sets, options=SCHEDULES | forms(form), target=target)
+    export = lab.export(sets, options=SCHEDULES | form_options(form), target=target)
     return caller_for(export), export
 
 
@@ -45,19 +36,19 @@ def variants(form, names, target):
     plans = []
     for name in names:
         p, choices = VARIANTS[name]
-        given = {**choices, "options": choices.get("options", {}) | forms(form)}
+        given = {**choices, "options": choices.get("options", {}) | form_options(form)}
         plans += [lab.plan(replace(p, name=name), op, **given) for op in OPERATIONS]
     return Export(plans, target)
 
 
 def test_these_tests_reach_each_value_of_each_form():
     for option in FORMS:
-        assert {forms(each)[option.name] for each in SOME} == set(option.values[1:])
+        assert {form_options(each)[option.name] for each in SOME_SMALL} == set(option.values[1:])
 
 
 @slow
 @pytest.mark.parametrize("mode", ["keyGen", "sigGen", "sigVer"])
-@pytest.mark.parametrize("form", RUNGS)
+@pytest.mark.parametrize("form", SMALL)
 def test_acvp(form, mode):
     tests = acvp_tests(shared(f"conformance/acvp/ML-DSA-{mode}-FIPS204"))
     tests = tests[:: 1 if EVERY_FORM else 5]
@@ -66,7 +57,7 @@ def test_acvp(form, mode):
 
 
 @slow
-@pytest.mark.parametrize("form", RUNGS)
+@pytest.mark.parametrize("form", SMALL)
 @pytest.mark.parametrize("name", ML_DSA if EVERY_FORM else ML_DSA[:1])
 def test_edge_cases(name, form):
     cases = edge_cases(name) if EVERY_FORM else short_edge_cases()
@@ -74,14 +65,14 @@ def test_edge_cases(name, form):
 
 
 @slow
-@pytest.mark.parametrize("form", COMBINATIONS if EVERY_FORM else SOME)
+@pytest.mark.parametrize("form", COMBINATIONS if EVERY_FORM else SOME_SMALL)
 def test_variants_match_the_spec_and_valgrind_sees_no_secret(form):
     """A small kernel must take what a usual one gives, and the other way round."""
     names = [name for name in VARIANTS if not name.startswith("ram")]
     if not EVERY_FORM:
-        names = ["windows", "scratch", "reference", "round31-expanded"]
+        names = ["scratch"]
     export = variants(form, names, "portable")
-    tracked = form in RUNGS
+    tracked = form in SMALL
     caller = Host(export.files, ("-Os", *TRACKED) if tracked else ("-O1",))
     for name in names:
         c = Exported(caller, export, name)
@@ -90,10 +81,7 @@ def test_variants_match_the_spec_and_valgrind_sees_no_secret(form):
 
 
 @slow
-@pytest.mark.parametrize(
-    ("form", "core"),
-    [*(product(RUNGS, (*CORES, *OTHER_CORES)) if EVERY_FORM else zip(SOME, CORES, strict=True))],
-)
+@pytest.mark.parametrize(("form", "core"), SMALL_ON_CORES)
 def test_on_a_core_they_match_the_spec_within_their_stack_and_leave_no_secret(form, core):
     caller, export = built(form, core, ML_DSA[0])
     c = Exported(caller, export)

@@ -1,23 +1,39 @@
 """The kernel instances that real programs call, over a spread of sets and options."""
 
+import os
 from functools import cache
+from itertools import product
 
-from support import OPERATIONS
+from support import CORES, OPERATIONS, OTHER_CORES
 from twins import runners
 
 from dilithium_lab.engine.c.library import Dialect
 from dilithium_lab.engine.c.twins import instance
 from dilithium_lab.engine.targets import TARGETS, target
 from dilithium_lab.engine.task import Task
+from dilithium_lab.mldsa.forms import FORMS, LADDER
 from dilithium_lab.mldsa.scheme import ML_DSA
 from dilithium_lab.spec.parameters import Q, custom_parameters, parameters
 
-_SMALL = {"rows": 1, "keep": 0, "y": "packed", "cs": "lanes", "ct": "lanes"}
+EVERY_FORM = bool(os.environ.get("EVERY_FORM"))
+"""`make check-forms` sets this."""
+# Between them, these have each value of each form.
+SOME_SMALL = [
+    "round bytes table loops",
+    "loops bytes powers smallest",
+    "round bytes products runtime",
+]
+SMALL = [" ".join(each.values()) for each in LADDER] if EVERY_FORM else SOME_SMALL
+SMALL_ON_CORES = [
+    *(product(SMALL, (*CORES, *OTHER_CORES)) if EVERY_FORM else zip(SMALL, CORES, strict=True))
+]
+
+_LOW_RAM = {"rows": 1, "keep": 0, "y": "packed", "cs": "lanes", "ct": "lanes"}
 
 # Between them, these reach each kernel, and each width of each format.
 CORE = [
     ("ML-DSA-44", "brs22", {}),
-    ("ML-DSA-65", "brs22", _SMALL | {"window": 32, "product_window": 32, "w0": "compact"}),
+    ("ML-DSA-65", "brs22", _LOW_RAM | {"window": 32, "product_window": 32, "w0": "compact"}),
     ("ML-DSA-44", "reference", {"w1": "signature", "a_bits": 23, "cs": "ntt24"}),
     ("Dilithium3", "brs22", {"ct": "kronecker", "key_format": "seed", "keep": 2}),
     ("ML-DSA-44", "brs22", {"w_bits": 23, "window": 64, "product_window": 64, "cs": "lanes"}),
@@ -28,11 +44,11 @@ _MORE_OPTIONS = [
     ("brs22", {}),
     ("reference", {"cache_bits": 24, "a_bits": 24}),
     ("gks21-stream", {"cs": "kronecker", "ct": "kronecker", "w0": "compact", "rows": 1}),
-    ("brs22", _SMALL | {"window": 16, "product_window": 16, "w_bits": 32}),
+    ("brs22", _LOW_RAM | {"window": 16, "product_window": 16, "w_bits": 32}),
     ("brs22", {"window": 128, "product_window": 128, "cs": "schoolbook", "w1": "signature"}),
     ("brs22", {"w_bits": 23, "vector_cache": 1, "cache_bits": 23, "a_cache": 1, "ct": "lanes"}),
     ("brs22", {"cs": "schoolbook", "ct": "ntt", "t0_cache": 1, "cache_bits": 23}),
-    ("brs22", _SMALL | {"window": 32, "product_window": 16, "w_bits": 23, "shortlist": "on"}),
+    ("brs22", _LOW_RAM | {"window": 32, "product_window": 16, "w_bits": 23, "shortlist": "on"}),
     ("brs22", {"batch": 3, "w_bits": 23}),
 ]
 _CUSTOM = [
@@ -46,7 +62,7 @@ MORE = [
         for strategy, options in _MORE_OPTIONS
     ),
     ("ML-DSA-87", "brs22", {}),
-    ("ML-DSA-87", "brs22", _SMALL | {"window": 64, "product_window": 64}),
+    ("ML-DSA-87", "brs22", _LOW_RAM | {"window": 64, "product_window": 64}),
     *(
         (p, "gks21-stream", options)
         for p in _CUSTOM
@@ -86,9 +102,18 @@ def named(*kernels, part="core"):
 
 
 @cache
-def runner(part, where, *flags):
-    """`where` is a target, or a compiler of the host."""
+def runner(part, where, *flags, form=""):
+    """`where` is a target, or a compiler of the host. `form` is one of `SMALL`."""
     chosen = [call for call, _ in calls(part).values()]
     if where in TARGETS:
-        return runners.Core(chosen, where, flags)
-    return runners.Host(chosen, where, *flags)
+        return runners.Core(chosen, where, flags, forms=dialect_forms(form))
+    return runners.Host(chosen, where, *flags, forms=dialect_forms(form))
+
+
+def form_options(form):
+    return dict(zip((option.name for option in FORMS), form.split(), strict=bool(form)))
+
+
+def dialect_forms(form):
+    defaults = {option.name: option.values[0] for option in FORMS}
+    return tuple(each for each in form_options(form).items() if each not in defaults.items())

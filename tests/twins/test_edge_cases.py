@@ -3,6 +3,7 @@
 import io
 import itertools
 import subprocess
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -147,9 +148,15 @@ def test_s_that_needs_a_further_block(run):
 
 @pytest.fixture(scope="module", params=TARGETS)
 def stubbed(request):
+    return on_chosen_streams(request.param)
+
+
+def on_chosen_streams(target, forms=()):
     """Runs a sampler on a stream of our choice, and gives the bytes of its operands."""
     kernels = ("sample_entry", "multiply_add_entry", "multiply_add_window", "sample_in_ball")
-    core = runners.Stubbed([call for call, _ in catalogue.named(*kernels)], request.param)
+    built = runners.Core([call for call, _ in catalogue.named(*kernels)], target, forms=forms)
+    source = SimpleNamespace(read=lambda size: source.stream.read(size))
+    core = built.fed_from(source)
 
     def run(call, p, values, **replaced):
         given = comparing.arguments(call, p, values)
@@ -158,7 +165,7 @@ def stubbed(request):
         _, after = core(call, list(given.values()))
         return {name: after[given[name]] for name in call.kernel.outputs}
 
-    return core, run
+    return source, run
 
 
 def _stream_of_a():
@@ -172,22 +179,22 @@ def _stream_of_a():
 
 
 def test_a_with_many_rejections(stubbed):
-    core, run = stubbed
+    source, run = stubbed
     data = _stream_of_a()
     a = sampling.rej_ntt_poly(io.BytesIO(data))
     for call, p in catalogue.named("sample_entry", "multiply_add_entry"):
         values, [name] = Draw(call, p, 0).values(), call.kernel.outputs
         wanted = a if name == "entry" else values["total"] + montgomery_product(a, values["v"])
-        core.stream = io.BytesIO(data)
+        source.stream = io.BytesIO(data)
         assert np.array_equal(format_of(call, name).decode(run(call, p, values)[name]), wanted % Q)
 
 
 def test_windows_of_a_resume_its_stream(stubbed):
-    core, run = stubbed
+    source, run = stubbed
     data = _stream_of_a()
     a = sampling.rej_ntt_poly(io.BytesIO(data))
     for call, p in catalogue.named("multiply_add_window"):
-        values, core.stream, carried = Draw(call, p, 0).values(), io.BytesIO(data), {}
+        values, source.stream, carried = Draw(call, p, 0).values(), io.BytesIO(data), {}
         windows = N // len(values["v"])
         for index in range(windows):
             carried = run(call, p, values | {"index": index}, **carried)
@@ -197,11 +204,11 @@ def test_windows_of_a_resume_its_stream(stubbed):
 
 @pytest.mark.parametrize("alphabet", [[255] * 9 + [250, 3], [0], range(190, 256)])
 def test_c_with_many_rejections_and_collisions(stubbed, alphabet):
-    core, run = stubbed
+    source, run = stubbed
     rng = np.random.default_rng(0)
     data = rng.bytes(8) + bytes(rng.choice(alphabet, 20 * 136 - 8).tolist())
     for call, p in catalogue.named("sample_in_ball"):
-        core.stream = io.BytesIO(data)
+        source.stream = io.BytesIO(data)
         c = format_of(call, "result").decode(run(call, p, Draw(call, p, 0).values())["result"])
         assert np.array_equal(c, sampling.challenge_from_stream(p, io.BytesIO(data)))
 
