@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from itertools import pairwise
 from types import SimpleNamespace
 
 import pytest
@@ -89,15 +90,14 @@ def test_every_set_has_inputs_for_each_rejection(name):
 
 
 def steps_by_line(source, operation, steps):
-    """The export's C has each step's text in a comment above its call."""
-    lines, waiting, found, step = source.split("\n"), list(steps), {}, None
+    """The export's C has a comment above each step's call, with numbers in place of names."""
+    lines = source.split("\n")
     start = next(n for n, line in enumerate(lines) if f"_{operation}_schedule(" in line)
-    for number, line in enumerate(lines[start : lines.index("}", start)], start + 1):
-        text = line.strip().removeprefix("/* ").removesuffix(" */")
-        if matches := [each for each in waiting if each.text == text]:
-            waiting = waiting[waiting.index(step := matches[0]) + 1 :]
-        found[number] = step
-    return found
+    end = lines.index("}", start)
+    comments = [n for n in range(start, end) if re.fullmatch(r" */\* .*[^.] \*/", lines[n])]
+    calls = [step for step in steps if not re.match(r"(reject: )?for ", step.text)]
+    spans = zip(pairwise([*comments, end]), calls, strict=True)
+    return {n + 1: step for span, step in spans for n in range(*span)}
 
 
 def traced_uses(folder, operation, plan):
