@@ -54,8 +54,12 @@ class Runtime:
         return 0
 
     def _malloc(self, size: int, *_: int) -> int:
-        """Blocks fall from the top of the heap, and the break rises from its bottom."""
-        address = (min(self._blocks, default=self._heap + _HEAP_BYTES) - max(size, 1)) & -8
+        """A block takes the highest hole that fits, and the break rises from the heap's bottom."""
+        address = (self._heap + _HEAP_BYTES - max(size, 1)) & -8
+        for start in sorted(self._blocks, reverse=True):
+            if start + max(self._blocks[start], 1) <= address:
+                break
+            address = (start - max(size, 1)) & -8
         if address < self._heap + self._break:
             return 0
         self._blocks[address] = size

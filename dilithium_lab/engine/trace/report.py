@@ -174,7 +174,7 @@ class OperationTrace:
         if not self.has_debug_information:
             yield (
                 "The code has no debug information, so variables go by frames and symbols; "
-                "compile with -g to see their names."
+                "compile with -g, and not -g1 or -gsplit-dwarf, to see their names."
             )
         elif self.without_debug_information:
             names = _some(self.without_debug_information)
