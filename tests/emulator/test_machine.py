@@ -123,7 +123,8 @@ def test_a_strict_machine_charges_for_unaligned_accesses(compiled):
 
 
 @pytest.mark.parametrize("compiled", [True, False])
-def test_stack_counts_what_is_reserved_and_never_written(compiled):
+@pytest.mark.parametrize("strict", [True, False])
+def test_stack_counts_what_is_reserved_and_never_written(compiled, strict):
     image = from_assembly(
         none="bx lr",
         constant="sub sp, #400; add sp, #400; bx lr",
@@ -134,7 +135,7 @@ def test_stack_counts_what_is_reserved_and_never_written(compiled):
         floats="vpush {d8, d9}; vpop {d8, d9}; bx lr",
         hidden="str r0, [sp, #-64]; bx lr",
     )
-    machine = Machine(image, native=compiled)
+    machine = Machine(image, native=compiled, strict=strict)
     expected = {"none": 0, "constant": 400, "wide": 2060, "register": 1008, "subtracted": 1000}
     expected |= {"moved": 1000, "floats": 16, "hidden": 64}
     assert {name: machine.call(name, 1000).stack_bytes for name in expected} == expected

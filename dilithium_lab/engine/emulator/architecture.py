@@ -1,7 +1,7 @@
 """What differs between Arm and RISC-V, for the rest of the emulator."""
 
 import re
-from collections.abc import Callable, Container, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from unicorn import arm_const, riscv_const
@@ -39,14 +39,13 @@ class Architecture:
     instructions: Callable[[bytes], Iterator[Instruction]]
     refusal: Callable[[Instruction, Target], str]
 
-    def after_dynamic_stack_steps(self, code: bytes, halves: Container[int]) -> Iterator[int]:
+    def after_dynamic_stack_steps(self, code: bytes) -> Iterator[int]:
         """Offsets that follow a write to the stack pointer of unknown size, such as `add sp, r4`.
 
-        Data that looks like such an instruction gives a needless offset, which only costs time.
-        No instruction starts at the offsets in `halves`.
+        Data that looks like such an instruction gives a needless offset, which does no harm.
         """
         for match in re.finditer(b"(?=%b)" % self.may_write_sp, code, re.DOTALL):
-            if match.start() % 2 == 0 and match.start() not in halves:
+            if match.start() % 2 == 0:
                 instruction = next(self.instructions(code[match.start() : match.start() + 4]))
                 if instruction.stack_step is None:
                     yield match.start() + instruction.size

@@ -8,7 +8,7 @@ enum { BRANCH, ADDRESS, OPERAND };
 enum { NO_REGISTER = 32, CACHE = 1 << 17, MAX_FRAMES = 1 << 12 };
 
 typedef struct { uint32_t address, size, instructions, cycles, owner, is_entry, dip, last, branches; } Block;
-typedef struct { uint32_t address, base, scaled, shift, offset, width, mask, operands; } Probe;
+typedef struct { uint32_t address, base, scaled, shift, offset, width, mask, operands, sample; } Probe;
 typedef struct { uint64_t function, instructions, cycles, own[2], lowest, stack_pointer; } Call;
 typedef struct { uint32_t kind, position, value; } Event;
 typedef struct {
@@ -173,6 +173,7 @@ void on_instruction(void *uc, uint64_t wide_position, uint32_t size, State *s) {
         }
         probe->address = position | 1;
     }
+    if (probe->sample) sample_stack(s, uc, probe->sample - 1);
     for (uint32_t number = 0, rest = probe->operands; rest; number++, rest >>= 1)
         if (rest & 1) record(s, uc, OPERAND, position, get(s, uc, number));
     if (!probe->width) return;

@@ -84,7 +84,7 @@ class PythonHooks:
         self._block = functools.cache(program.block)
         self._probe = functools.cache(program.probe)
         uc.hook_add(UC_HOOK_BLOCK, self._on_block)
-        for address, dip in program.stack_samples():
+        for address, dip in () if strict else program.stack_samples():
             uc.hook_add(UC_HOOK_CODE, self._on_stack_sample, dip, address, address)
         if strict:
             uc.hook_add(UC_HOOK_CODE, self._on_instruction)
@@ -137,6 +137,8 @@ class PythonHooks:
             return
         self._tally.position = position
         probe = self._probe(position)
+        if probe.sample:
+            self._on_stack_sample(self._uc, position, 0, probe.sample - 1)
         for register in range(probe.operands.bit_length()):
             if probe.operands >> register & 1:
                 self._record(OPERAND, position, self._read(register))

@@ -56,7 +56,8 @@ class NativeHooks:
         state.sp, state.link = program.architecture.sp, program.architecture.link
         state.taken_branch, state.max_events = program.taken_branch, MAX_EVENTS
         state.slots_start, state.slot_bits = SLOTS_START, SLOT_BITS
-        self._samples = {at: _Sample(self._pointer, dip) for at, dip in program.stack_samples()}
+        places = () if strict else program.stack_samples()
+        self._samples = {at: _Sample(self._pointer, dip) for at, dip in places}
         add_c_hook(uc, UC_HOOK_BLOCK, library.on_block, self._pointer)
         for at, sample in self._samples.items():
             add_c_hook(uc, UC_HOOK_CODE, library.on_stack_sample, ctypes.byref(sample), at, at)

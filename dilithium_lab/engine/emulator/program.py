@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import cached_property
 from typing import NamedTuple
 
 from dilithium_lab.engine.emulator import thumb
@@ -38,7 +39,8 @@ class Probe(NamedTuple):
     """What to look at before an instruction runs.
 
     It accesses `width` bytes (0 if none), at an address whose bits under `alignment_mask` must be
-    zero. `operands` has a bit for each register on whose value its time depends.
+    zero. `operands` has a bit for each register on whose value its time depends. If the stack
+    pointer must be read here, `sample` is one more than the dip that follows.
     """
 
     base: int
@@ -48,6 +50,7 @@ class Probe(NamedTuple):
     width: int
     alignment_mask: int
     operands: int
+    sample: int
 
 
 class Program:
@@ -98,35 +101,31 @@ class Program:
         if not self.core.constant_time_long_multiply:
             timed.update(instruction.long_multiplied)
         operands = sum(1 << register for register in timed)
-        access = instruction.access
+        access, sample = instruction.access, self._samples.get(address, -1) + 1
         if access is None or (access.base == thumb.PC and not self.core.riscv):
-            return Probe(0, 0, 0, 0, 0, 0, operands)
+            return Probe(0, 0, 0, 0, 0, 0, operands, sample)
         index = NO_REGISTER if access.scaled is None else access.scaled
         single = re.fullmatch("(ldr|str)s?[bh]?|[ls][bhw]u?", instruction.name)
         mask = 0 if self._forgiving and single else min(access.width, 4) - 1
         offset = access.offset % 2**32
-        return Probe(access.base, index, access.shift, offset, access.width, mask, operands)
+        return Probe(access.base, index, access.shift, offset, access.width, mask, operands, sample)
 
     def stack_samples(self) -> Iterator[tuple[int, int]]:
-        """Where the stack pointer must be read inside a block, each with the dip after it."""
+        """Where the stack pointer must be read inside a block, each with the dip after it.
+
+        A strict machine leaves these to its probes, since Unicorn looks through all hooks at each
+        instruction that has one, and at -O0 each function has such a place.
+        """
         for section in self.image.sections:
             if section.executable:
-                halves = {address - section.address for address in self._second_halves()}
-                for offset in self.architecture.after_dynamic_stack_steps(section.content, halves):
+                for offset in self.architecture.after_dynamic_stack_steps(section.content):
                     following = section.content[offset : offset + _LONGEST_STRAIGHT_RUN]
                     dip = stack_dip(self.architecture.instructions(following))
                     yield section.address + offset, dip
 
-    def _second_halves(self) -> Iterator[int]:
-        """The middles of RISC-V's long instructions, hundreds of which look like short ones that
-        write sp. Each sample slows every instruction of a strict machine."""
-        for function in self.image.functions if self.core.riscv else ():
-            code, offset = self.image.code(function.address, function.size), 0
-            while offset < len(code):
-                if code[offset] & 3 == 3:
-                    offset += 2
-                    yield function.address + offset
-                offset += 2
+    @cached_property
+    def _samples(self) -> dict[int, int]:
+        return dict(self.stack_samples())
 
     def _code(self, address: int, size: int) -> bytes:
         stubbed = address in self.stubs or address in CALLBACKS
