@@ -13,6 +13,7 @@ from dilithium_lab.engine import jobs, toolchain
 from dilithium_lab.engine.costs import flash
 from dilithium_lab.engine.costs.model import cost_model
 from dilithium_lab.engine.export.trial import built_image_bytes
+from dilithium_lab.engine.plan import OperationPlan
 from dilithium_lab.engine.search.space import Space
 from dilithium_lab.mldsa.forms import LADDER, SEARCHED_FORMS
 from dilithium_lab.mldsa.scheme import ML_DSA
@@ -46,7 +47,7 @@ def test_more_flash_never_buys_a_slower_verifier_and_needs_no_compiler(monkeypat
 
 
 def test_an_image_that_is_too_small_gives_the_nearest_that_fits():
-    with pytest.raises(DoesNotFit, match="no more RAM would help") as error:
+    with pytest.raises(DoesNotFit, match="no amount of RAM") as error:
         lab.export("ML-DSA-65", image=1024, **BOOT)
     least = flag("image", error)
     assert lab.export("ML-DSA-65", image=least, **BOOT).image_bytes == least
@@ -78,7 +79,7 @@ def test_the_search_comes_within_1_percent_of_brute_force_on_a_reduced_space():
     task = lab.plan("ML-DSA-44", "verify").task
     spaces = (Space.of(task, rung | fixed) for rung in ({}, *SEARCHED_FORMS))
     options = {space.normal(each) for space in spaces for each in space.everything()}
-    every = [lab.OperationPlan(task, each).estimate() for each in options]
+    every = [OperationPlan(task, each).estimate() for each in options]
     for ram, limit in product((2100, 2700, 5000), (4000, 5000, 6500, 9000)):
         best = min(x.instructions for x in every if x.ram_bytes <= ram and x.flash_bytes <= limit)
         found = lab.plan("ML-DSA-44", "verify", options=fixed, ram=ram, flash=limit).estimate()

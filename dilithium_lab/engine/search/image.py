@@ -8,6 +8,7 @@ from tqdm import tqdm
 
 from allocator.errors import InputError
 from allocator.placement import DoesNotFit
+from dilithium_lab.engine.c.library import Forms
 from dilithium_lab.engine.search.fitting import Choice, Fitting, Limits, Score, image_bytes
 from dilithium_lab.engine.search.stock import Candidate, Stock
 
@@ -19,6 +20,8 @@ _SMALLEST_FORMS = 2
 
 def fit(stocks: Sequence[Stock], limits: Limits, progress: bool = False) -> Choice:
     """A schedule for each stock. `DoesNotFit` says which limits could be met instead."""
+    if not _common_forms(stocks):
+        raise InputError("an export's operations share their C, so give all of them the same forms")
     with counting(stocks, progress):
         score, choice = _best(stocks, limits)
         if score.fits:
@@ -48,12 +51,13 @@ def _best(
 ) -> tuple[Score, Choice]:
     if found := _usual(stocks, limits):
         return Score(0, 0, 0, 0), found
-    forms = [each for each in stocks[0].spaces if all(each in stock.spaces for stock in stocks)]
-    if not forms:
-        raise InputError("an export's operations share their C, so give all of them the same forms")
-    fittings = [x for x in (Fitting(stocks, each, limits) for each in forms) if all(x.pools)]
+    fittings = [Fitting(stocks, each, limits) for each in _common_forms(stocks)]
+    fittings = [each for each in fittings if all(each.pools)]
     starts = {each: each.best() for each in fittings}
-    smallest = sorted(fittings, key=lambda each: image_bytes(starts[each]))[:_SMALLEST_FORMS]
+    # These are walked even where they cannot fit, as the nearest is among them.
+    by_size = sorted(fittings, key=lambda each: image_bytes(starts[each]))
+    by_ram = sorted(by_size, key=lambda each: each.score(starts[each]).ram)
+    smallest = {by_size[0], *by_ram[:_SMALLEST_FORMS]}
     times = {each: each.score(each.fastest()).time for each in fittings}
     results: list[tuple[Score, Choice]] = []
     for each in sorted(fittings, key=times.__getitem__):
@@ -64,6 +68,10 @@ def _best(
             choice = each.run(any_fit=any_fit)
             results.append((each.score(choice), choice))
     return min(results, key=lambda result: result[0])
+
+
+def _common_forms(stocks: Sequence[Stock]) -> list[Forms]:
+    return [each for each in stocks[0].spaces if all(each in stock.spaces for stock in stocks)]
 
 
 def _usual(stocks: Sequence[Stock], limits: Limits) -> Choice:
@@ -86,27 +94,25 @@ def _may_fit(start: Choice, limits: Limits) -> bool:
 
 def _refusal(stocks: Sequence[Stock], limits: Limits, score: Score, choice: Choice) -> str:
     """Each way out that it names has been tried."""
-    ways = []
-    if not score.ram:
-        ways.append(_flash_flags(choice, limits))
-    if min(limits.rams) < math.inf:
-        score, roomy = _best(stocks, limits._replace(rams=(math.inf,) * len(stocks)), any_fit=True)
-        if score.fits:
-            ways.append(f"--ram {_least_ram(stocks, limits, max(x.ram for x in roomy))}")
-        elif not ways:
-            ways.append(_least_of_both(stocks, limits))
     what = stocks[0].task.name if len(stocks) == 1 else "this export"
-    sizes = [
-        f"{limits.flash} bytes of flash{' for each operation' * (len(stocks) > 1)}",
-        f"an image of {limits.image} bytes",
-    ]
-    named = [text for text, size in zip(sizes, limits[1:], strict=True) if size != math.inf]
-    named += ["that RAM"] * (min(limits.rams) < math.inf)
-    hopeless = ", and no more RAM would help" * (min(limits.rams) < math.inf and not score.fits)
-    return (
-        f"{what} does not fit in {' and '.join(named)}; the nearest that it fits is "
-        f"{', or else '.join(ways)}{hopeless * (len(ways) == 1 and '--ram' not in ways[0])}"
-    )
+    each = " for each operation" * (len(stocks) > 1)
+    budgets = {
+        f"{limits.flash} bytes of flash{each}": limits.flash,
+        f"an image of {limits.image} bytes": limits.image,
+        "that RAM": min(limits.rams),
+    }
+    named = " and ".join(text for text, size in budgets.items() if size < math.inf)
+    ways, remark = [] if score.ram else [_flash_flags(choice, limits)], ""
+    if min(limits.rams) < math.inf:
+        roomy, choice = _best(stocks, limits._replace(rams=(math.inf,) * len(stocks)), any_fit=True)
+        ram = max(each.ram for each in choice)
+        if roomy.fits:
+            ways.append(f"--ram {_least_ram(stocks, limits, ram)}")
+        elif ways:
+            remark = ", and no amount of RAM would do instead"
+        else:
+            ways += _more_of_both(stocks, limits, {ram, max(x.usual[0].ram for x in stocks)})
+    return f"{what} does not fit in {named}; it fits with {', or else '.join(ways)}{remark}"
 
 
 def _flash_flags(choice: Choice, limits: Limits) -> str:
@@ -114,10 +120,11 @@ def _flash_flags(choice: Choice, limits: Limits) -> str:
     return " ".join(f"--{name} {x}" for name, x in sizes.items() if x > getattr(limits, name))
 
 
-def _least_of_both(stocks: Sequence[Stock], limits: Limits) -> str:
-    ram = max(stock.usual[0].ram for stock in stocks)
-    _, choice = _best(stocks, _raised(limits, ram), any_fit=True)
-    return f"--ram {ram} {_flash_flags(choice, limits)}".strip()
+def _more_of_both(stocks: Sequence[Stock], limits: Limits, rams: set[int]) -> Iterator[str]:
+    for ram in sorted(rams):
+        score, choice = _best(stocks, _raised(limits, ram), any_fit=True)
+        if not score.ram:
+            yield f"--ram {ram} {_flash_flags(choice, limits)}".strip()
 
 
 def _least_ram(stocks: Sequence[Stock], limits: Limits, enough: int) -> int:

@@ -1,7 +1,7 @@
 """The front on three axes: the schedules that no other beats in RAM, flash and time at once."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from dilithium_lab.engine.search.fitting import Limits
 from dilithium_lab.engine.search.image import counting, fit, nearest
@@ -10,7 +10,9 @@ from dilithium_lab.engine.search.stock import Candidate, Stock
 from dilithium_lab.engine.search.walk import RESOLUTION
 
 _FLASH_RESOLUTION = 0.02
-_RAM_LEVELS = 4
+_RAM_LEVELS = 5
+# A longer front is of an operation with so many options that more walks would be slow.
+_SHORT_FRONT = 40
 
 
 def trade(stock: Stock, flash: int | None = None, progress: bool = False) -> list[Point]:
@@ -28,10 +30,7 @@ def front_within(stock: Stock, flash: int, progress: bool = False) -> list[Point
     fastest = fit([stock], Limits((math.inf,), flash), progress)[0]
     with counting([stock], progress):
         found = [fastest, *_candidates(stock)]
-        least = min(stock.usual[0].ram, fastest.ram)
-        for level in range(_RAM_LEVELS):
-            ram = least * (fastest.ram / least) ** (level / _RAM_LEVELS)
-            found += nearest([stock], Limits((ram,), flash))
+        found += _walked(stock, flash, fastest.ram)
     fitting = {each.options: each for each in found if each.flash <= flash}
     front = pareto(each.point for each in fitting.values())
     return pareto((stock.settled(fitting[each.options]).point for each in front), RESOLUTION)
@@ -39,10 +38,22 @@ def front_within(stock: Stock, flash: int, progress: bool = False) -> list[Point
 
 def _candidates(stock: Stock) -> list[Candidate]:
     found = [x for each in stock.usual for x in stock.priced([each.options])]
-    [smallest] = nearest([stock], Limits((math.inf,), flash=0))
+    walked = [*nearest([stock], Limits((math.inf,), flash=0))]
+    if len(found) <= _SHORT_FRONT:
+        for flash in (0, 2 * walked[0].flash):
+            walked += _walked(stock, flash, found[-1].ram)
     for forms in stock.spaces:
-        found += stock.seeds(forms) + stock.priced([stock.moved(forms, smallest.options, {})])
+        found += stock.seeds(forms)
+        found += stock.priced(stock.moved(forms, each.options, {}) for each in walked)
     return found
+
+
+def _walked(stock: Stock, flash: int, most_ram: int) -> Iterator[Candidate]:
+    """The nearest to this flash in a few amounts of RAM, most of them small."""
+    least = min(stock.usual[0].ram, most_ram)
+    for level in range(1, _RAM_LEVELS + 1):
+        ram = least * (most_ram / least) ** (level / (_RAM_LEVELS + 1)) ** 1.5
+        yield from nearest([stock], Limits((ram,), flash))
 
 
 def _unbeaten(candidates: Iterable[Candidate]) -> list[Candidate]:

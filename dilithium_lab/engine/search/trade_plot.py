@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from allocator.style import COLOURS, DASHES, WIDTH, Picture, drawing
 from dilithium_lab.engine.search.plot import scale_time
+from dilithium_lab.engine.search.walk import RESOLUTION
 
 if TYPE_CHECKING:
     from dilithium_lab.engine.search.front import FrontPoint
@@ -56,7 +57,7 @@ def staircases(points: Sequence["FrontPoint"]) -> Iterator[tuple[int, list["Fron
         steps: list[FrontPoint] = []
         for point in sorted(points, key=lambda x: (x.flash_bytes, x.instructions)):
             if point.ram_bytes <= ram and (
-                not steps or point.instructions < steps[-1].instructions
+                not steps or point.instructions < steps[-1].instructions * (1 - RESOLUTION)
             ):
                 steps.append(point)
         yield ram, steps
