@@ -55,7 +55,7 @@ def check(
             bar.set_description(title, refresh=False)
             bar.update()
 
-        toolchain = Toolchain(target or manifest.target, cc, cflags)
+        toolchain = Toolchain(target or manifest.known_target, cc, cflags)
         build = built(sources, manifest.prefix, toolchain)
         subjects = of_set(exports.exported_sets(Machine(build), manifest, ML_DSA, 0), set)
         sets = {each.parameters: each.entries for each in subjects}

@@ -93,6 +93,8 @@ class Option:
             raise ScheduleError(f"{self.name!r} cannot name an option; use a plain Python name")
         if not callable(self.values) and (isinstance(self.values, str) or not len(self.values)):
             raise ScheduleError(f"the option {self.name} needs a list of at least one value")
+        if not (callable(self.values) or self.read or self.default in (None, *self.values)):
+            raise ScheduleError(f"the default of {self.name} is none of its values; add it to them")
 
     def choices(self, p: Any) -> Sequence[Any]:
         return self.values(p) if callable(self.values) else self.values
@@ -141,6 +143,12 @@ class Menu:
             names = [option.name for option in declared]
             twice = next(name for name in names if names.count(name) > 1)
             raise InputError(f"two options are named {twice}; rename yours")
+        for each in declared:
+            if not any(map(each.concerns, operations)):
+                raise InputError(
+                    f"the option {each.name} concerns no operation of this scheme; "
+                    f"choose its operations from {', '.join(operations)}"
+                )
         self.options = {each.name: each for each in declared if each.concerns(operation)}
         defaults = (option.default_for(p) for option in declared)
         self.defaults: Options = _options_class(tuple(self._declared))(*defaults)

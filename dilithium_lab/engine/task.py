@@ -1,13 +1,13 @@
 """One operation of one parameter set, by one schedule: what is planned, searched and exported."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
 from allocator.errors import InputError, choose
 from allocator.problem import Placement
-from allocator.program import Program, Run, lifetimes, record
+from allocator.program import Format, Program, Run, lifetimes, record
 from allocator.program.tree import Call, Place, Variable
 from dilithium_lab.engine.options import SCHEDULE, Menu, Named, Options, show
 from dilithium_lab.engine.scheme import Inputs, Operation, Schedule, Scheme, buffers
@@ -100,7 +100,34 @@ class Task:
             raise InputError(
                 f"the oracle of {operation.name} must give outputs by name, or a reason"
             )
-        return Case(inputs, answer, None)
+        formats = _output_formats(replace(self, schedule=None))
+        outputs = {name: self._encoded(name, each, answer) for name, each in formats.items()}
+        return Case(inputs, {**answer, **outputs}, None)
+
+    def _encoded(self, name: str, storage: Format, answer: Mapping[str, Any]) -> bytes:
+        """An output of the oracle, which gives either its bytes or a value of its format."""
+        oracle = f"the oracle of {self.operation.name}"
+        if name not in answer:
+            raise InputError(f"{oracle} leaves out {name}; give each output under its name")
+        value = answer[name]
+        try:
+            data = bytes(value) if isinstance(value, bytes | bytearray) else storage.encode(value)
+        except (TypeError, ValueError):
+            data = b""
+        if len(data) != storage.size:
+            raise InputError(f"{oracle} must give {name} as {storage}, or as {storage.size} bytes")
+        return data
+
+    @property
+    def samples(self) -> Iterator[Inputs]:
+        make = self.operation.samples
+        for sample in make(self.p) if callable(make) else [None]:
+            if not isinstance(sample, Mapping):
+                raise InputError(
+                    f"the samples of {self.operation.name} must be a function of the set, "
+                    "which gives a list of mappings from the inputs' names to their values"
+                )
+            yield sample
 
     @property
     def cases(self) -> tuple[Case, ...]:
@@ -185,8 +212,14 @@ def take_schedule(
 
 
 @lru_cache(64)
+def _output_formats(task: Task) -> dict[str, Format]:
+    program = task.record(task.resolve())
+    return {each.id: each.format for each in buffers(program) if each.place.is_output}
+
+
+@lru_cache(64)
 def _cases(task: Task) -> tuple[Case, ...]:
-    cases = tuple(map(task.case, task.operation.samples(task.p)))
+    cases = tuple(map(task.case, task.samples))
     if not cases or cases[0].refusal:
         raise InputError(f"the samples of {task.name} must start with inputs that it accepts")
     return cases

@@ -66,7 +66,7 @@ def measure(
             manifest = exports.read_manifest(source)
             if exports.check_scheme(manifest, chosen) is chosen and stream:
                 raise InputError("this export has no streams; export it again with --stream")
-            toolchain = Toolchain(target or manifest.target, cc, cflags)
+            toolchain = Toolchain(target or manifest.known_target, cc, cflags)
             toolchain = Toolchain(toolchain.target, cc, [*toolchain.cflags, *flags])
             build = exports.build_export(source, manifest, toolchain, watchdog=watchdog)
             subjects = exports.exported_sets(Machine(build, strict=strict), manifest, chosen, limit)

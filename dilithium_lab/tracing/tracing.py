@@ -93,7 +93,7 @@ def _open(
                 f"this is an export of {manifest.scheme!r}; link it into an ELF file with -g, "
                 "and name a function of that with --call"
             )
-        toolchain = Toolchain(target or manifest.target, cflags="-g")
+        toolchain = Toolchain(target or manifest.known_target, cflags="-g")
         tracer = Tracer(exports.build_export(path, manifest, toolchain))
         return tracer, lambda: exports.exported_sets(tracer, manifest, ML_DSA, limit)
     tracer = Tracer(read_elf(path, ()), target)

@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 
 REFERENCE = re.compile(r"\$([A-Za-z_]\w*)")
 _HEADING = re.compile(r"//= *(?:(kernel|counted) +(?=\w))?(.*)")
-_COMMENT = re.compile(r"/\*.*?\*/", re.DOTALL)
+COMMENT = re.compile(r"/\*.*?\*/", re.DOTALL)
 _BOUNDS = re.compile(r"^/\* Bounds:.*?\*/", re.DOTALL | re.MULTILINE)
 
 Forms = tuple[tuple[str, Any], ...]
@@ -78,7 +78,7 @@ class Piece:
     @cached_property
     def digest(self) -> str:
         """A hash of its code and of all that it needs. Comments and layout play no part."""
-        code = _COMMENT.sub(" ", self.text + self.assembly).split()
+        code = COMMENT.sub(" ", self.text + self.assembly).split()
         needed = [self.needs[name].digest for name in sorted(self.needs)]
         return hashlib.sha256(" ".join([*code, *needed]).encode()).hexdigest()[:16]
 
@@ -196,7 +196,7 @@ class Library:
         lines, (file, first) = code.split("\n"), self._source
         headings = [(n, m) for n, line in enumerate(lines) if (m := _HEADING.match(line.strip()))]
         stops = [*(n for n, _ in headings), len(lines)]
-        if _COMMENT.sub("", "\n".join(lines[: stops[0]])).strip():
+        if COMMENT.sub("", "\n".join(lines[: stops[0]])).strip():
             raise ScheduleError(
                 "this C lies in no section; start each definition with a line `//= NAME`",
                 self._source,

@@ -4,9 +4,10 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
+from allocator.program.source import Source
 from allocator.program.streams import kernel_calls
 from allocator.program.tree import Call
-from dilithium_lab.engine.c.library import BASE, REFERENCE, Dialect, Library, Piece
+from dilithium_lab.engine.c.library import BASE, COMMENT, REFERENCE, Dialect, Library, Piece
 from dilithium_lab.engine.c.text import identifier
 from dilithium_lab.engine.c.twins import FUNCTION, Instance, Twin, instance
 
@@ -92,6 +93,17 @@ class Linker:
         pieces = needed(piece for piece, _ in roots)
         parts = [self._traced(*each) for each in [*((piece, None) for piece in pieces), *roots]]
         return {"kernels.c": "\n".join([INCLUDES, *parts]), **self.assembly(pieces)}
+
+    def written_at(self, name: str) -> Source | None:
+        """The first line of the instances' C that has this name outside a comment."""
+        roots = {each.piece: each for each in self.instances}
+        for piece in [*needed(roots), *roots]:
+            text = self.text(piece, roots.get(piece))
+            code = COMMENT.sub(lambda found: "\n" * found[0].count("\n"), text)
+            for line, source in zip(code.split("\n"), piece.sources, strict=False):
+                if re.search(rf"\b{re.escape(name)}\b", line):
+                    return source
+        return None
 
     def _traced(self, piece: Piece, instance: Instance | None) -> str:
         lines: list[str] = []

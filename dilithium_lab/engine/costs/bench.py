@@ -10,6 +10,7 @@ import numpy as np
 
 from allocator.errors import InputError, NegativeAnswer
 from allocator.program import Array, Format, InPlace, Opaque
+from allocator.program.source import ScheduleError
 from allocator.program.tree import Call
 from dilithium_lab.engine.c.formats import Struct
 from dilithium_lab.engine.c.library import Dialect
@@ -18,7 +19,7 @@ from dilithium_lab.engine.c.twins import operands, parameters
 from dilithium_lab.engine.costs.calls import CallGraph
 from dilithium_lab.engine.costs.draws import Values, variations
 from dilithium_lab.engine.costs.store import KernelCost, Routine
-from dilithium_lab.engine.emulator import Buffer, Fault, Machine, Run
+from dilithium_lab.engine.emulator import Buffer, Fault, Image, Machine, Run
 from dilithium_lab.engine.toolchain import BuildError, Toolchain
 
 _LIMIT = 100_000_000
@@ -56,8 +57,9 @@ class Bench:
         try:
             build = toolchain.build(linker.whole(*wrappers), flags=_FLAGS, keep=keep)
         except BuildError as error:
-            raise _located(error) from error
+            raise _located(error, linker) from error
         self._machine = Machine(build, strict=True)
+        _refuse_static_data(self._machine.image, linker)
         self._sizes = {s.name: s.size for s in self._machine.image.placed if s.size}
         self._calls = CallGraph(self._machine.image)
         self._applied: dict[tuple[str, bytes], bytes] = {}
@@ -244,8 +246,29 @@ def _routine(name: str, function: str, runs: Sequence[Run]) -> Routine:
     return Routine(name, *(round(total / len(runs), 4) for total in totals))
 
 
-def _located(error: BuildError) -> BuildError:
-    """The compiler's first error, at the line where the C was written."""
+def _refuse_static_data(image: Image, linker: Linker) -> None:
+    """No plan, estimate or wipe would know of it."""
+    writable = [each for each in image.sections if each.writable]
+    for symbol in image.placed:
+        if any(0 <= symbol.address - each.address < each.size for each in writable):
+            # GCC calls a function's static variable x.0, and clang calls it function.x.
+            name = [part for part in symbol.name.split(".") if not part.isdigit()][-1]
+            if source := linker.written_at(name):
+                raise ScheduleError(
+                    f"{name} is a static variable, but a kernel keeps nothing outside the arena; "
+                    "make it const, or an operand such as Scratch",
+                    source,
+                )
+
+
+def _located(error: BuildError, linker: Linker) -> BuildError:
+    """The compiler's or the linker's first error, at the line where the C was written."""
+    missing = re.search(r"undefined reference to `(\w+)'", error.log)
+    if missing and (source := linker.written_at(missing[1])):
+        return BuildError(
+            f"{source}: this C uses {missing[1]}, which nothing defines; define it in a Library",
+            error.log,
+        )
     found = re.search(r"^(?:.*[/\\])?(.+?:\d+):(?:\d+:)? (?:fatal )?error: (.*)", error.log, re.M)
     if not found:
         return error

@@ -108,7 +108,7 @@ def _inputs(
         if call in fresh and len(fresh[call]) < most:
             fresh[call].append({name: _copied(value) for name, value in values.items()})
 
-    for number, sample in enumerate(task.operation.samples(task.p) if fresh else (), 1):
+    for number, sample in enumerate(task.samples if fresh else (), 1):
         most = number * _MOST_CALLS
         task.run(options, program, sample, observe)
         if all(fresh.values()) and not every_case:

@@ -269,6 +269,7 @@ def _one_form(plans: tuple[OperationPlan, ...]) -> Forms:
 def _refuse_unexportable(unit: Unit) -> None:
     task = unit.task
     task.scheme.check_export(unit.p)
+    sources.refuse_taken_name(unit)
     for kernel in dict.fromkeys(call.kernel for call in kernel_calls(unit.program.calls)):
         if not kernel.twin:
             raise NoTwin(

@@ -3,7 +3,9 @@
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from functools import cache
 
+from allocator.errors import InputError
 from allocator.program.streams import kernel_calls
 from dilithium_lab.engine.c.emitter import retry_limits, schedule_function
 from dilithium_lab.engine.c.library import ENTRY, Dialect, Piece
@@ -100,12 +102,26 @@ def _file(summary: str, first: str, *parts: str) -> str:
     return "\n\n".join(part.strip("\n") for part in (opening, *parts) if part) + "\n"
 
 
+def refuse_taken_name(unit: Unit) -> None:
+    for name in (entry.function(unit.name) for entry in unit.entries):
+        if name in _fixed_names():
+            raise InputError(
+                f"{unit.task.name} cannot be exported, as every export has a {name} of its own; "
+                "rename the operation"
+            )
+
+
+@cache
+def _fixed_names() -> frozenset[str]:
+    texts = map(template_text, ("stack.h", "stack.c", "runner.c", "hooks.c"))
+    found = re.findall(r"\b(?:lab|LAB)_\w+", "".join(texts))
+    return frozenset([*found, "lab_selftest", "lab_selftest_with", "lab_reader", "lab_writer"])
+
+
 def _own_names(units: Sequence[Unit]) -> Iterator[str]:
     """What an export names itself, so that no library's definition may be called so."""
-    yield from ("lab_select", "lab_scheme", "lab_parameter_set", "LAB_ARENA_BYTES", "lab_selftest")
-    yield from ("lab_reader", "lab_writer", "LAB_ALIGNED", "lab_selftest_with")
-    for name in ("stack.h", "stack.c", "runner.c", "hooks.c"):
-        yield from re.findall(r"\b(?:lab|LAB)_\w+", template_text(name))
+    yield from ("lab_select", "lab_scheme", "lab_parameter_set", "LAB_ARENA_BYTES", "LAB_ALIGNED")
+    yield from _fixed_names()
     yield from (f"LAB_{name}" for name in statuses(units[0].task.scheme))
     for scope, of_set in by_scope(units).items():
         yield from (f"{scope.upper()}_{name}_BYTES" for name in header.sizes(of_set))

@@ -58,6 +58,15 @@ class Manifest(msgspec.Struct):
     """Only to be shown: a file may not choose the program that is run."""
     image_budget_bytes: int | None = None
 
+    @property
+    def known_target(self) -> targets.Target:
+        if self.target not in targets.TARGETS:
+            raise InputError(
+                f"this export is for {self.target!r}, which is not one of ours; "
+                "name a target with --target, or pass your own Target as target= in Python"
+            )
+        return targets.TARGETS[self.target]
+
 
 @dataclass
 class ExportedSet(Subject):
