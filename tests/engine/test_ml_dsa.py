@@ -10,6 +10,7 @@ from support import need
 import dilithium_lab as lab
 from allocator.program import Constant, Reads, kernel, retry
 from dilithium_lab.engine import Option, Twin, plot_fronts, with_options
+from dilithium_lab.engine.c.library import COMMENT
 from dilithium_lab.engine.targets import TARGETS
 from dilithium_lab.kernels import formats, libraries
 from dilithium_lab.multipliers import PRODUCTS, Multiplier, NttMultiplier
@@ -169,9 +170,9 @@ def test_a_set_of_ones_own_gets_a_budget(tmp_path):
 def test_c_is_chosen_by_a_targets_features_and_never_by_its_name(name):
     def kernels(target):
         files = lab.export("ML-DSA-44", only="verify", target=target).files
-        return {file: text for file, text in files.items() if file.startswith("lab_")}
+        return {x: COMMENT.sub("", text) for x, text in files.items() if x.startswith("lab_")}
 
-    assert kernels(replace(TARGETS[name], name="my-core")) == kernels(name) != kernels("portable")
+    assert kernels(replace(TARGETS[name], name="my */")) == kernels(name) != kernels("portable")
 
 
 @pytest.mark.parametrize("value", ["no", "false", 2, [True]])

@@ -15,7 +15,7 @@ from allocator.program.tree import reads_secret
 from dilithium_lab.engine import targets
 from dilithium_lab.engine.c.library import Dialect, Piece
 from dilithium_lab.engine.c.linker import Linker
-from dilithium_lab.engine.c.text import INDENT
+from dilithium_lab.engine.c.text import INDENT, comment
 from dilithium_lab.engine.c.twins import Instance
 from dilithium_lab.engine.export.units import template
 
@@ -60,7 +60,7 @@ def settings(build: Build, dialect: Dialect, *, frugal: bool) -> str:
     return template(
         "stack.h",
         compiler=f"{build.compiler} -O{level if level.isalnum() else ''}",
-        core=core.name,
+        core=comment(core.name),
         as_measured=f"{family} == {major[1] if major else 0} && \\\n{INDENT}{' && '.join(tests)}",
         small=level in ("s", "z"),
         frugal=frugal,
