@@ -85,6 +85,16 @@ class Affine(RunTime):
             low, high = low + min(first, last), high + max(first, last)
         return low, high
 
+    def text(self, times: str = "", names: Mapping[str, str] | None = None) -> str:
+        """As a sum, with `times` after each factor, and with other `names` for the counters."""
+        parts = [
+            ("" if factor == 1 else f"{factor}{times}") + (names or {}).get(c.name, c.name)
+            for c, factor in self.terms
+        ]
+        if self.constant or not parts:
+            parts.append(str(self.constant))
+        return " + ".join(parts).replace("+ -", "- ")
+
 
 class Below(RunTime):
     """The condition `index < limit`."""

@@ -323,6 +323,9 @@ def _compute(call: Call, values: dict[str, Any]) -> Any:
                 "work on a copy, or declare that it Updates it",
                 kernel.source,
             )
+    if returned is None and (kernel.outputs or kernel.check):
+        what = ", then ".join(["its verdict"] * kernel.check + list(kernel.outputs))
+        raise ScheduleError(f"{kernel.name} returns nothing; return {what}", kernel.source)
     return returned
 
 

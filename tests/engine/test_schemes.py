@@ -87,6 +87,7 @@ def test_a_folder_is_run_only_when_it_is_named(cli, tmp_path):
         ("= $squared(x[i])", "= $cubed(x[i])", "$cubed is not defined"),
         ("${bound} - 1);", "${limit} - 1);", "'limit' is undefined"),
         ("def halve(x):\n", "def halve(x):\n    x[0] = 0\n", "changes x, which it declares"),
+        ("def halve(x):\n", "def halve(x):\n    return None\n", "returns nothing; return result"),
     ],
 )
 def test_a_mistake_in_it_is_one_line_that_names_the_users_line(cli, tmp_path, old, new, said):

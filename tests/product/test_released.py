@@ -36,3 +36,16 @@ def test_a_released_path_leads_to_the_one_module_that_has_its_names(path):
 def test_a_path_that_never_was_is_still_an_import_error():
     with pytest.raises(ImportError):
         importlib.import_module("dilithium_lab.device.nothing")
+
+
+def test_an_index_still_gives_its_text():
+    from allocator.program import loop, record
+
+    def schedule(v):
+        with loop(2) as i, loop(3) as j:
+            assert (3 * i + j - 1).text("*", {"j": "column"}) == "3*i + column - 1"
+            seen.append(i)
+
+    seen = []
+    record(schedule)
+    assert seen
