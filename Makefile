@@ -5,7 +5,7 @@ BIN := $(VENV)/bin
 SETS ?= ML-DSA-44 ML-DSA-65 ML-DSA-87 Dilithium2 Dilithium3 Dilithium5
 TARGETS ?= cortex-m4 cortex-m3 cortex-m0plus portable
 
-.PHONY: secure-boot check-builds check-matrix check-boards
+.PHONY: secure-boot check-builds check-matrix check-boards check-proofs
 .PHONY: demo test test-slow test-lowest lint lab notebooks figures costs check-forms check-fronts benchmarks
 
 demo: $(VENV)/has-base
@@ -74,6 +74,9 @@ check-matrix: $(VENV)/has-test
 
 check-boards: $(VENV)/has-test
 	EVERY_BUILD=1 $(BIN)/python -m pytest -n 2 tests/boards
+
+check-proofs: $(VENV)/has-test
+	EVERY_BUILD=1 $(BIN)/python -m pytest -n 2 tests/proofs
 
 benchmarks: $(VENV)/has-benchmarks
 	set -e; for script in benchmarks/*.py; do $(BIN)/python $$script; done

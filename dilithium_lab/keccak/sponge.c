@@ -44,10 +44,8 @@ $NOINLINE void $shake_absorb($shake *shake, const uint8_t *in, size_t length)
     for (size_t i = 0; i < length;) {
         size_t position = shake->position;
         if (position % 4 == 0 && length > 3 && i < length - 3) {
-            do {
+            for (; position < shake->rate && i < length - 3; position += 4, i += 4)
                 shake->state[position / 4] ^= $host_word(in + i);
-                position += 4, i += 4;
-            } while (position < shake->rate && i < length - 3);
         } else {
             ((uint8_t *)shake)[position++] ^= in[i++];
         }

@@ -4,6 +4,25 @@
 /* Bounds: those of multiply_add_entry. */
 {
     const unsigned bits = ${totals.bits};
+//% if not (arm or riscv)
+    /* The entry and the cursor are each compared with their own bound, as a proof needs. */
+    $start_entry(rho, i, j, stream);
+    for (unsigned done = 0; done < 256;) {
+        const uint8_t *cursor = $shake_next_block(stream), *last = cursor + $SHAKE128_RATE - 3;
+        $running running = $start_running();
+        for (; cursor <= last && done < 256; cursor += 3) {
+            const int32_t a = $candidate(cursor);
+            if ($RARELY(a >= running.q))
+                continue;
+            $EACH(n, ${totals.count}) {
+                uint8_t *total = totals + n * 32 * bits;
+                const int32_t v = $get(vectors + n * 1024, done, 32);
+                $set(total, done, bits, $add_product(&running, $get(total, done, bits), bits, a, v));
+            }
+            done++;
+        }
+    }
+//% else
     const uint8_t *cursor = rho;
     unsigned done = 0, left = 0;
     $start_entry(rho, i, j, stream);
@@ -27,6 +46,7 @@
         done += taken - (unsigned)(171 * rejected >> 9);
         cursor += 3 * taken, left -= taken;
     }
+//% endif
 }
 
 //= kernel unpack_in_place
