@@ -66,6 +66,8 @@ class Harness(NamedTuple):
     """The functions that are proved elsewhere, each with a declaration that stands for it."""
     stepwise: Sequence[str] = ()
     """Functions that are usually summarised, and here must be followed turn by turn."""
+    linear: bool = False
+    """Whether its loops are long and plain, so that each pointer is linear in the turn's number."""
 
     def text(self) -> str:
         lines = [_PRELUDE, *(f'#include "{x}"' for x in self.files if x.endswith(".c"))]
@@ -101,6 +103,8 @@ def analyse(harness: Harness, seconds: float) -> Findings:
 
 
 def _precision(harness: Harness) -> list[str]:
+    if harness.linear:
+        return ["-eva-domains=gauges", "-eva-auto-loop-unroll=8"]
     code = re.sub(r"/\*.*?\*/", "", "".join(harness.files.values()), flags=re.S)
     summarised = sorted(set(_SUMMARISED.findall(code)) - set(harness.stepwise))
     not_joined = (f"-{name}" for name in sorted(set(_NOT_JOINED.findall(code))))

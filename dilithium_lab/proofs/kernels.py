@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from allocator.program import Affine, InPlace
 from allocator.program.tree import Call
+from dilithium_lab.engine.c.common import zero
 from dilithium_lab.engine.c.library import Dialect
 from dilithium_lab.engine.c.linker import Linker
 from dilithium_lab.engine.c.twins import instance, operands, parameters
@@ -49,7 +50,11 @@ def harness(case: Case, dialect: Dialect) -> eva.Harness:
     linker, buffer = Linker(dialect, [case.call]), values.Buffers()
     statements = [*_operands(case, buffer), *_call(case, linker)]
     contracts = routines.contracts(routines.used_by(x.piece for x in linker.instances), linker)
-    return eva.Harness(linker.whole(), buffer.declarations(), [statements], contracts)
+    # Kilobytes take minutes to clear turn by turn. Whole groups of words leave no second loop.
+    linear = case.call.kernel is zero and operands(case.call)["result"].size % 32 == 0
+    return eva.Harness(
+        linker.whole(), buffer.declarations(), [statements], contracts, linear=linear
+    )
 
 
 def _operands(case: Case, buffer: values.Buffers) -> Iterator[str]:
