@@ -2,7 +2,8 @@
 
 The work is the peers': the key from the all-zero seed, deterministic signing with an empty context,
 the mean over the messages of CCTV's ML-DSA benchmark, and verification of the first. Instruction
-counts are exact, so the peers' recorded counts compare with ours on any machine.
+counts are exact, so the peers' recorded counts compare with ours on any machine. Cycles are
+estimated, for the peers as for us.
 """
 
 import argparse
@@ -22,11 +23,15 @@ SETS = ("ML-DSA-44", "ML-DSA-65", "ML-DSA-87")
 OPERATIONS = ("keygen", "sign", "verify")
 M4, M0 = "cortex-m4", "cortex-m0plus"
 
-# Name, target, operations, peer, and the budget; None is the peer's own RAM.
+# Name, target, operations, peer, and the budget; a float is a share of the peer's own RAM.
 BUILDS = (
     ("2048 B, secret scratch", M4, OPERATIONS, "pqm4 m4fstack", 2048),
     ("3072 B", M4, OPERATIONS, "pqm4 m4fstack", 3072),
-    ("m4fstack's RAM", M4, OPERATIONS, "pqm4 m4fstack", None),
+    ("m4fstack's RAM", M4, OPERATIONS, "pqm4 m4fstack", 1.0),
+    ("2048 B", M4, ("sign",), "pqm4 m4fstack", 2048),
+    ("12288 B", M4, ("sign",), "pqm4 m4f", 12288),
+    ("16384 B", M4, ("sign",), "pqm4 m4f", 16384),
+    ("a third of m4f's RAM", M4, ("sign",), "pqm4 m4f", 1 / 3),
     ("unlimited", M4, OPERATIONS, "pqm4 m4f", 2**20),
     ("2672 B, Cortex-M0+", M0, ("verify",), "PQClean", 2672),
 )
@@ -40,7 +45,8 @@ def measure(job: tuple) -> list[tuple]:
             op: next(mark for mark in peers(name, op, target) if mark.name == peer_name)
             for op in operations
         }
-        budgets = {op: ram or mark.ram_bytes for op, mark in marks.items()}
+        share = isinstance(ram, float)
+        budgets = {op: int(ram * x.ram_bytes) if share else ram for op, x in marks.items()}
         choices = {"target": target, "secret_scratch": "scratch" in title}
         plans = [lab.plan(name, op, ram=budget, **choices) for op, budget in budgets.items()]
         with tempfile.TemporaryDirectory() as folder:
@@ -51,7 +57,9 @@ def measure(job: tuple) -> list[tuple]:
             if cost.ram_bytes > budgets[op]:
                 sys.exit(f"{name} {op} takes {cost.ram_bytes} B, over its budget of {budgets[op]}")
             ratio = f"{cost.instructions / mark.instructions:.2f}"
-            rows.append((title, name, op, cost.ram_bytes, cost.instructions, mark.name, ratio))
+            cycles = f"{cost.cycles / mark.cycles:.2f}" if mark.cycles else ""
+            figures = cost.ram_bytes, cost.instructions, cost.cycles
+            rows.append((title, name, op, *figures, mark.name, ratio, cycles))
     return rows
 
 
@@ -67,7 +75,17 @@ def main() -> None:
         rows = [row for rows in tqdm(pool.map(measure, jobs), total=len(jobs)) for row in rows]
     titles = [build[0] for build in BUILDS]
     rows.sort(key=lambda row: (titles.index(row[0]), OPERATIONS.index(row[2])))
-    columns = ("build", "set", "operation", "RAM", "instructions", "peer", "ratio")
+    columns = (
+        "build",
+        "set",
+        "operation",
+        "RAM",
+        "instructions",
+        "cycles",
+        "peer",
+        "ratio",
+        "of cycles",
+    )
     print(Table(columns, rows).to_markdown())
 
 

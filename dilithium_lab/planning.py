@@ -41,6 +41,7 @@ def plan(
     key_format: str | None = None,
     stream: bool = False,
     costs: Mapping[str, float] | None = None,
+    rank: str | None = None,
     schedule: Schedule | None = None,
     scheme: AnyScheme = None,
     progress: bool = False,
@@ -49,7 +50,7 @@ def plan(
 
     With `ram` or `flash`, the fastest schedule that fits on `target` is chosen instead, among
     those that have `options`; `DoesNotFit` gives the smallest. `secret_scratch` lets signing keep
-    y in the signature buffer. The other arguments are as in `explore`.
+    y or w in the signature buffer. The other arguments are as in `explore`.
     """
     return jobs.plan(
         *(_variant(scheme, stream, options), parameter_set, operation, strategy),
@@ -58,6 +59,7 @@ def plan(
         flash=flash,
         secret_scratch=secret_scratch,
         costs=costs,
+        rank=rank,
         schedule=schedule,
         progress=progress,
     )
@@ -76,6 +78,7 @@ def explore(
     key_format: str | None = None,
     stream: bool = False,
     costs: Mapping[str, float] | None = None,
+    rank: str | None = None,
     schedule: Schedule | None = None,
     scheme: AnyScheme = None,
     label: str = "",
@@ -87,7 +90,8 @@ def explore(
     instructions: `{"keccak_f": 100}` asks what a Keccak coprocessor would change. With `cc` or
     `cflags`, kernels are measured on that toolchain. `schedule` stands in for ours, and `scheme`
     (a `Scheme`, or its folder) for ML-DSA. `label` names the front in a plot. With `stream`, keys
-    and signatures go through callbacks.
+    and signatures go through callbacks. `rank` says what fastest means: mean `instructions` (the
+    default), estimated `cycles`, or `p99`, the instructions at the 99th percentile.
     """
     return jobs.explore(
         *(_variant(scheme, stream, options), parameter_set, operation),
@@ -95,6 +99,7 @@ def explore(
         secret_scratch=secret_scratch,
         flash=flash,
         costs=costs,
+        rank=rank,
         schedule=schedule,
         label=label,
         progress=progress,

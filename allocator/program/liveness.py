@@ -54,13 +54,26 @@ class Liveness:
         return alive
 
     def peak_bytes(self) -> int:
-        sizes = [variable.format.size for variable in self.variables]
-        peak = load = before = 0
-        for alive in self.moments():
-            for n in members(alive ^ before):
-                load += sizes[n] if alive >> n & 1 else -sizes[n]
-            peak, before = max(peak, load), alive
-        return peak
+        return max(self.loads().values(), default=0)
+
+    def loads(self) -> dict[Node | Otherwise, int]:
+        """The bytes alive at each step, in the fuller of its two moments."""
+        sizes = {bit: variable.format.size for variable, bit in self._bit.items()}
+        loads = {}
+        load = before = 0
+        for line in self.lines:
+            alive = line.live_in | line.live_out | line.reads | line.writes
+            changes, before = alive ^ before, alive
+            while changes:
+                bit = changes & -changes
+                load += sizes[bit] if alive & bit else -sizes[bit]
+                changes ^= bit
+            node = line.node
+            loads[node] = load
+            if type(node) is Call and node.kernel.in_place:
+                result = node.arguments["result"].variable
+                loads[node] -= min(result.format.size, result.renames.format.size)
+        return loads
 
     def _lay_out(
         self, body: list[Node], ends: list[Line], depth: int, retry: int | None

@@ -70,9 +70,14 @@ _SEARCH = [
     click.option(
         "--secret-scratch",
         is_flag=True,
-        help="Let signing keep y in the signature buffer. Other code must not touch it meanwhile.",
+        help="Let signing keep y or w in the signature buffer. No other code may touch it then.",
     ),
     click.option("--flash", type=SIZE, help="Search within this much flash for each operation."),
+    click.option(
+        "--rank",
+        metavar="NAME",
+        help="What a search calls fastest: instructions (the default), cycles or p99.",
+    ),
     click.option(
         "--key-format",
         metavar="NAME",

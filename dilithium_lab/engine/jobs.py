@@ -45,13 +45,16 @@ def plan(
     flash: Size | None = None,
     secret_scratch: bool = False,
     costs: Mapping[str, float] | None = None,
+    rank: str | None = None,
     schedule: Any = None,
     progress: bool = False,
 ) -> OperationPlan:
     task, given = _task(scheme, parameter_set, operation, options, schedule, secret_scratch)
-    model = cost_model(scheme, toolchain, costs)
+    model = cost_model(scheme, toolchain, costs, rank)
     budget = Budget(*(None if size is None else parse_size(size) for size in (ram, flash)))
     if budget == Budget():
+        if rank:
+            raise InputError("a rank chooses among the schedules within a budget; give --ram too")
         choices = task.resolve(strategy, given, secret_scratch=secret_scratch)
         # With a schedule of the user's, the default strategy gives options and nothing more.
         strategy = task.strategy(strategy) if strategy or not task.schedule else None
@@ -75,6 +78,7 @@ def explore(
     secret_scratch: bool = False,
     flash: Size | None = None,
     costs: Mapping[str, float] | None = None,
+    rank: str | None = None,
     schedule: Any = None,
     label: str = "",
     progress: bool = False,
@@ -84,12 +88,13 @@ def explore(
     # What sets this front apart from ours names it, so that both can be drawn together.
     apart = [str(show(task.schedule))] * bool(task.schedule)
     apart += ["secret scratch"] * bool(space.secret_scratch)
+    model = cost_model(scheme, toolchain, costs, rank)
+    apart += [f"by {model.rank.name}"] * (model.rank.name != "instructions")
     usual = Space.of(task, {}, secret_scratch=secret_scratch).values
     for name, values in space.values.items():
         if values != usual[name] and len(apart) < 3:
             apart.append(f"{name}={'/'.join(str(show(value)) for value in values)}")
     limit = None if flash is None else parse_size(flash)
-    model = cost_model(scheme, toolchain, costs)
     return Front(
         Stock(space, given, model, progress), limit, progress, label or ", ".join(["front", *apart])
     )
@@ -186,12 +191,13 @@ def _together(
     flash: Size | None = None,
     secret_scratch: bool = False,
     costs: Mapping[str, float] | None = None,
+    rank: str | None = None,
     progress: bool = False,
 ) -> Planner:
     """Under a limit on flash, the operations must agree on one form, and share what they can."""
     if strategy:
         raise InputError(_NOT_BOTH)
-    model, stocks = cost_model(scheme, toolchain, costs), []
+    model, stocks = cost_model(scheme, toolchain, costs, rank), []
     limit = None if flash is None else parse_size(flash)
     for p, name, options in work:
         task, given = _task(scheme, p, name, options, None, secret_scratch)

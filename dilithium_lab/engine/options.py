@@ -1,6 +1,6 @@
 """Options: the independent choices from which a scheme's schedules are composed."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, make_dataclass, replace
 from functools import cache
 from typing import TYPE_CHECKING, Any
@@ -42,15 +42,11 @@ class Named(str):
 class Cache:
     """Marks an option that counts things kept throughout, so that their bytes and savings add up.
 
-    The search then fills such caches as a knapsack, without trying each combination.
+    The search then forecasts each count from a few, and records only those on the front.
     """
 
     width: str = ""
     """The option, if any, that chooses how the things are stored."""
-    context: Callable[[Options], Any] = lambda options: options
-    """All that decides how much one more thing saves."""
-    bends: Callable[[Any, Options], Iterable[int]] | None = None
-    """If savings are linear between some counts, those counts for a set and its options."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,7 +66,7 @@ class Option:
     """Whether it changes the program, given the set, the operation and the other options."""
     cache: Cache | None = None
     ordered: bool = False
-    """Whether the search steps to the values next to this one, and not to all others."""
+    """Whether its values are a scale, along which the search steps."""
     moves_with: Sequence[str] = ()
     """Options with which a change of this one may pay, though neither change pays alone."""
     admits: Callable[[Any, str, Any], bool] | None = None

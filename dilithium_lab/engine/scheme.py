@@ -29,6 +29,8 @@ class Landmark(NamedTuple):
     name: str
     ram_bytes: int
     instructions: int
+    cycles: int | None = None
+    instructions_p99: int | None = None
 
 
 def buffers(program: Program) -> list[Variable]:
@@ -116,10 +118,6 @@ class Operation:
     def plain(self, p: Any) -> Mapping[str, Any]:
         """Where the schedule that saves no memory differs from the options' defaults."""
         return {}
-
-    def starts(self, p: Any) -> Iterable[Mapping[str, Any]]:
-        """Options from which a search sets out, beside the defaults."""
-        return ()
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,9 +1,8 @@
 """Key generation, signing and verification: their arguments in Python, and their functions in C."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import product
 from typing import Any
 
 from allocator.errors import InputError
@@ -15,13 +14,12 @@ from dilithium_lab.engine.plan import OperationPlan
 from dilithium_lab.engine.scheme import Inputs, Operation, buffers
 from dilithium_lab.mldsa import calling, samples
 from dilithium_lab.mldsa.messages import typical_messages
-from dilithium_lab.multipliers import multiplier
 from dilithium_lab.schedules.keygen import keygen, public_key
 from dilithium_lab.schedules.keys import BAD_KEY, expand
 from dilithium_lab.schedules.sign import sign
 from dilithium_lab.schedules.verify import verify
 from dilithium_lab.spec import Scheme, arguments
-from dilithium_lab.spec.parameters import N, Parameters
+from dilithium_lab.spec.parameters import Parameters
 from dilithium_lab.tradeoffs.rejection import pass_rates
 
 _FROM_MU = "The same, from mu in place of the message and context."
@@ -52,25 +50,6 @@ class MlDsaOperation(Operation):
 
     def describe(self, p: Parameters, number: int, inputs: Inputs) -> str:
         return "the all-zero seed"
-
-    def starts(self, p: Parameters) -> Iterator[Mapping[str, Any]]:
-        """Each way to group and keep rows, since going from one to another may take many moves."""
-        k, lanes, schoolbook = p.k, multiplier("lanes"), multiplier("schoolbook")
-        usual: dict[str, Any] = {"cs": lanes, "ct": lanes, "order": "r0", "mask_seed": "recompute"}
-        usual |= {"w_bits": 24, "w0": "compact", "product_window": 64}
-        leanest = {"w_bits": 23, "c": "recompute", "ct": schoolbook}
-        whole = {"ct": schoolbook, "product_window": N, "c": "recompute"}
-        products: list[dict[str, Any]] = [whole | {"mask_seed": "keep"}, {"product_window": 128}]
-        yield usual | {"keep": k, "rows": k, "y": "stored", "w_bits": 32}
-        # A cached vector pays only once it is whole, and the rows are then taken one by one.
-        cached = {"vector_cache": p.l, "keep": k, "mask_seed": "keep"}
-        yield from (cached | {"w_bits": bits, "cache_bits": bits} for bits in (32, 24))
-        for keep, parked in product(range(k + 1), [{"w1": "signature"}, {"y": "signature"}]):
-            base = usual | parked | {"keep": keep}
-            yield from (base | leanest | {"window": 16}, base | {"window": 64})
-            yield base | whole | {"rows": max(keep, 1), "w_bits": 23, "mask_seed": "keep"}
-            for rows in range(1, max(keep, 1) + 1):
-                yield from (base | each | {"rows": rows} for each in products)
 
 
 class Sign(MlDsaOperation):

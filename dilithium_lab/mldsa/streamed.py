@@ -1,8 +1,7 @@
 """The operations that `--stream` chooses: their arguments in Python, and their functions in C."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from itertools import product
 from typing import Any
 
 from allocator.errors import InputError
@@ -14,7 +13,6 @@ from dilithium_lab.engine.scheme import Inputs, buffers
 from dilithium_lab.kernels.formats import Message
 from dilithium_lab.mldsa import calling, samples
 from dilithium_lab.mldsa.operations import EXPAND, PUBLIC_KEY, MlDsaOperation, Sign, Verify
-from dilithium_lab.multipliers import multiplier
 from dilithium_lab.schedules.keys import BAD_KEY
 from dilithium_lab.schedules.sign import sign
 from dilithium_lab.schedules.streamed_keygen import public_key_stream
@@ -93,13 +91,6 @@ class _Verify(Verify):
 
     def workload(self, p: Parameters, messages: Sequence[bytes] | None) -> Sequence[Inputs]:
         return [_verifying(p, **each) for each in super().workload(p, messages)]
-
-    def starts(self, p: Parameters) -> Iterator[Mapping[str, Any]]:
-        """Each number of passes over the signature, with little else in the arena."""
-        lean = {"w_bits": 23, "ct": multiplier("schoolbook"), "c": "recompute"}
-        for rows, window in product(range(1, p.k + 1), (256, 64, 16)):
-            yield lean | {"rows": rows, "window": window, "product_window": window, "reread": "all"}
-        yield from ({"vector_cache": p.l, "cache_bits": bits} for bits in (32, 24))
 
     def entries(self, p: Parameters, options: Options, program: Program) -> Sequence[Entry]:
         sig, *rest = (Argument.of(each) for each in buffers(program))

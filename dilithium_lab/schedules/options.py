@@ -27,11 +27,6 @@ def kept_rows(p: Parameters, o: Options) -> int:
     return int(p.k if o.batch > 1 else o.rows if o.w == "signature" else o.keep)
 
 
-def _keeping(o: Options) -> tuple[Any, ...]:
-    """All that decides which rows are computed or checked, and how often."""
-    return o.keep, o.batch, o.shortlist, o.w == "signature" and o.rows
-
-
 def _products(operation: str, o: Options) -> list[type[Product]]:
     return [product_kind(each) for each in ((o.cs, o.ct) if operation == "sign" else (o.ct,))]
 
@@ -129,12 +124,7 @@ def _secret_cache(vector: str, method: str, count: Callable[[Parameters], int]) 
             return f"{chosen.name} reads {vector} from the key; set {name} to 0"
         return None
 
-    def context(o: Options) -> tuple[Any, ...]:
-        if method == "ct":
-            return _keeping(o), o.ct
-        return _keeping(o), o.cs, o.order, o.y == "signature"
-
-    cache = Cache("cache_bits", context)
+    cache = Cache("cache_bits")
     return Option(
         name, lambda p: range(count(p) + 1), operations=_SIGN, invalid=invalid, cache=cache
     )
@@ -164,12 +154,7 @@ OPTIONS = (
         "a_cache",
         lambda p: range(p.k * p.l + 1),
         invalid=_invalid_a_cache,
-        cache=Cache(
-            "a_bits",
-            context=lambda o: (_keeping(o), o.w_bits, o.y_bits),
-            # The entries of a row save alike, and only a row that is recomputed saves more.
-            bends=lambda p, o: range(p.l, p.l * (p.k - kept_rows(p, o)) + 1, p.l),
-        ),
+        cache=Cache("a_bits"),
     ),
     Option("a_bits", _BITS, matters=lambda p, _, o: bool(o.a_cache) or _expanded(o)),
     _multiplier(

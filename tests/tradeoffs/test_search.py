@@ -9,7 +9,8 @@ from allocator import DoesNotFit
 from dilithium_lab.engine.costs.model import cost_model
 from dilithium_lab.engine.search.points import Evaluator, Staircase, pareto
 from dilithium_lab.engine.search.space import Space
-from dilithium_lab.engine.search.walk import RESOLUTION, Search
+from dilithium_lab.engine.search.walk import found
+from dilithium_lab.engine.search.walker import RESOLUTION
 from dilithium_lab.engine.task import Task
 from dilithium_lab.mldsa.scheme import ML_DSA
 
@@ -36,24 +37,52 @@ REDUCED = {
 
 
 @pytest.mark.parametrize("name", REDUCED)
-def test_the_search_equals_brute_force_on_a_reduced_space(name):
+def test_the_search_is_within_1_percent_of_brute_force_on_a_reduced_space(name):
     operation, *parts = REDUCED[name]
     task = Task(ML_DSA, lab.SETS["ML-DSA-44"], ML_DSA.operation(operation))
     given = task.shown(task.menu.defaults) | {key: v for part in parts for key, v in part.items()}
     space = Space.of(task, given, secret_scratch=True)
-    evaluate = Evaluator(space, cost_model(ML_DSA), lambda: None)
+    evaluate = Evaluator(space, cost_model(ML_DSA))
     everything = list(space.everything())
     brute = pareto(map(evaluate, everything))
     assert len(everything) > 400 and len(brute) > 10
 
-    fresh = Evaluator(space, cost_model(ML_DSA), lambda: None)
-    found = Search(fresh, resolution=0).front()
-    assert [point[:2] for point in found] == [point[:2] for point in brute]
-    assert len(fresh.points) < len(everything)
-
-    listed = Staircase(Search(Evaluator(space, cost_model(ML_DSA), lambda: None)).front())
+    fresh = Evaluator(space, cost_model(ML_DSA))
+    listed = Staircase(found(fresh))
+    assert len(fresh.profiles) < len(everything) / 2
     for point in brute:
-        assert listed.time_within(point.ram) <= point.instructions * (1 + 2 * RESOLUTION)
+        assert listed.time_within(point.ram) <= point.time * 1.01
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("rank", "figure"), [("cycles", "cycles"), ("p99", "instructions_p99")])
+def test_a_rank_orders_the_front_and_chooses_within_a_budget(rank, figure, cli):
+    given = LEAN | {"window": 256, "vector_cache": 0, "s1_cache": 0, "s2_cache": 0, "t0_cache": 0}
+    given |= {"rows": [1, 4], "keep": [0, 4], "a_cache": [0, 8, 16], "w1": "hash", "w0": "wide"}
+    given |= {"y": "stream", "c": "keep", "mask_seed": "keep", "order": "r0", "y_bits": 32}
+    usual, ranked = (lab.explore("ML-DSA-44", "sign", given, rank=each) for each in (None, rank))
+    times = [getattr(point, figure) for point in ranked]
+    assert times == sorted(set(times), reverse=True)
+    gains = [
+        getattr(point, figure) / getattr(ranked.within(point.ram_bytes).estimate(), figure)
+        for point in usual
+    ]
+    assert min(gains) > 0.99 and (rank == "cycles" or max(gains) > 1)
+    last = ranked.points[-1]
+    space = Space.of(Task(ML_DSA, lab.SETS["ML-DSA-44"], ML_DSA.operation("sign")), last.options)
+    weighed = Evaluator(space, cost_model(ML_DSA, rank=rank))(space.nearest())
+    assert weighed.time == pytest.approx(getattr(last, figure), rel=1e-4)
+    plan = lab.plan("ML-DSA-44", "sign", options=given, ram=last.ram_bytes, rank=rank)
+    assert plan.options == last.options
+    assert ranked.rank.unit in ranked.plot().render("svg").decode()
+
+
+@pytest.mark.parametrize(
+    ("flags", "way_out"), [(["--rank", "p99"], "--ram"), (["--rank", "x", "--ram", "9999"], "p99")]
+)
+def test_a_rank_that_cannot_serve_is_refused(cli, flags, way_out):
+    done = cli("plan", "ML-DSA-44", "verify", *flags)
+    assert done.status == 2 and way_out in done.err
 
 
 @pytest.mark.parametrize(
@@ -146,7 +175,7 @@ def test_explore_writes_a_table_csv_and_plot_and_checks_every_point(cli, tmp_pat
 def test_each_technique_of_the_smallest_signer_saves_bytes_or_time():
     front = lab.explore("ML-DSA-44", "sign", secret_scratch=True)
     saved = {row[0]: row[2] for row in front.techniques(front.points[0].ram_bytes).rows}
-    assert saved["y=signature"] > 0 and saved["keep=0"] > 1000
+    assert saved["w=signature"] > 1000 and saved["y_bits=24"] > 0
 
 
 @pytest.mark.slow

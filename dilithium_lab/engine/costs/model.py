@@ -6,8 +6,9 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from numbers import Real
+from typing import NamedTuple
 
-from allocator.errors import InputError
+from allocator.errors import InputError, choose
 from allocator.program import Program, expected_calls
 from allocator.program.streams import Transfer, traffic
 from allocator.program.tree import Call
@@ -47,6 +48,24 @@ class Estimate:
     written_bytes: int
 
 
+class Rank(NamedTuple):
+    """The time by which a search compares schedules: a `figure` of an `Estimate`, in a `unit`."""
+
+    name: str
+    figure: str
+    unit: str
+
+
+RANKS = {
+    each.name: each
+    for each in (
+        Rank("instructions", "instructions", "instructions"),
+        Rank("cycles", "cycles", "estimated cycles"),
+        Rank("p99", "instructions_p99", "instructions at the 99th percentile"),
+    )
+}
+
+
 class CostModel:
     """Measured costs, with any that the user gave by hand laid over them.
 
@@ -55,10 +74,16 @@ class CostModel:
     kernel without C is taken to need neither.
     """
 
-    def __init__(self, measured: Prices, by_hand: Sequence[tuple[str, float]] = ()) -> None:
+    def __init__(
+        self,
+        measured: Prices,
+        by_hand: Sequence[tuple[str, float]] = (),
+        rank: str = "instructions",
+    ) -> None:
         self.prices, self.by_hand = measured, dict(by_hand)
         self.toolchain, self.dialect = measured.toolchain, measured.written
         self.target = self.toolchain.target
+        self.rank = RANKS[rank]
         self._family = targets.core(self.dialect.target).family
         self._overridden: dict[tuple[str, str], KernelCost] = {}
         self._matched: set[str] = set()
@@ -67,7 +92,9 @@ class CostModel:
     def formed(self, forms: Forms) -> "CostModel":
         """The model of the C in these forms, which `task.menu.forms(options)` gives."""
         if forms not in self._formed:
-            other = CostModel(self.prices.formed(forms), tuple(self.by_hand.items()))
+            other = CostModel(
+                self.prices.formed(forms), tuple(self.by_hand.items()), self.rank.name
+            )
             other._matched, other._formed = self._matched, self._formed
             self._formed[forms] = other
         return self._formed[forms]
@@ -99,6 +126,18 @@ class CostModel:
         per_call = self.prices.glue(task).call_instructions
         # The built-in sum rounds differently from one Python to the next.
         return math.fsum(n * (costs[call].instructions + per_call) for call, n in counts.items())
+
+    def counts(self, program: Program) -> dict[Call, float]:
+        """How often each call runs, in the run that `rank` judges."""
+        return expected_calls(program, quantile=0.99 if self.rank.name == "p99" else None)
+
+    def times(self, task: Task, costs: Priced, counts: Mapping[Call, float]) -> dict[Call, float]:
+        """Each call's share of the figure that `rank` names."""
+        around = self.prices.glue(task)
+        if self.rank.name == "cycles":
+            return {x: n * (costs[x].cycles + around.call_cycles) for x, n in counts.items()}
+        extra = around.call_instructions
+        return {x: n * (costs[x].instructions + extra) for x, n in counts.items()}
 
     def entry_instructions(self, task: Task, arena_bytes: int) -> float:
         """The checks of the arguments, and the wiping."""
@@ -242,18 +281,21 @@ def cost_model(
     scheme: Scheme,
     toolchain: Toolchain | str | targets.Target = targets.DEFAULT_TARGET,
     costs: Mapping[str, float] | None = None,
+    rank: str | None = None,
 ) -> CostModel:
     """The costs of a scheme's kernels on a toolchain, with any of the user's laid over them."""
     if costs is not None and not isinstance(costs, Mapping):
         raise InputError("costs must be a mapping, such as {'keccak_f': 100}")
     checked = tuple((name, _checked_cost(name, cost)) for name, cost in (costs or {}).items())
     chosen = toolchain if isinstance(toolchain, Toolchain) else Toolchain(toolchain)
-    return _model(scheme, chosen, checked)
+    return _model(scheme, chosen, checked, choose("rank", rank or "instructions", RANKS))
 
 
 @cache
-def _model(scheme: Scheme, chosen: Toolchain, costs: tuple[tuple[str, float], ...]) -> CostModel:
-    return CostModel(prices(scheme, chosen), costs)
+def _model(
+    scheme: Scheme, chosen: Toolchain, costs: tuple[tuple[str, float], ...], rank: str
+) -> CostModel:
+    return CostModel(prices(scheme, chosen), costs, rank)
 
 
 def _saved_bytes(target: targets.Target) -> int:

@@ -49,7 +49,7 @@ class Front:
         self._space, self._model, self._task, self._flash = space, model, space.task, flash
         task = space.task
         self.parameters, self.operation = task.p, task.operation.name
-        self.target = model.target.name
+        self.target, self.rank = model.target.name, model.rank
         self.label = label or ", ".join(["front", *["secret scratch"] * self.secret_scratch])
         self._found = stock.usual if flash is None else front_within(stock, flash, progress)
         self.points = self._estimated(self._found)
@@ -70,7 +70,9 @@ class Front:
         for name in own.scheme.strategies:
             with suppress(InputError):  # A strategy may not suit a set of the user's.
                 if estimate := OperationPlan(own, own.resolve(name), self._model).estimate():
-                    marks.append(Landmark(name, estimate.ram_bytes, estimate.instructions))
+                    marks.append(
+                        Landmark(name, *(getattr(estimate, x) for x in Landmark._fields[1:]))
+                    )
         return tuple(marks)
 
     def remark(self, strategy: str) -> str:
@@ -86,8 +88,13 @@ class Front:
 
     @property
     def peers(self) -> tuple[Landmark, ...]:
-        """Open implementations, as measured on this target."""
-        return tuple(self._task.scheme.peers(self.parameters, self.operation, self.target))
+        """Open implementations, as measured on this target, if their time is known in this rank."""
+        marks = self._task.scheme.peers(self.parameters, self.operation, self.target)
+        return tuple(mark for mark in marks if getattr(mark, self.rank.figure) is not None)
+
+    def time(self, of: Estimate | Landmark) -> int:
+        """The figure by which this front is ranked."""
+        return int(getattr(of, self.rank.figure))
 
     def within(self, ram: int | str) -> OperationPlan:
         """The plan of the fastest point that fits in `ram`."""
@@ -105,9 +112,9 @@ class Front:
             if without != chosen.options and not menu.conflict(without):
                 e = self._plan(without).estimate()
                 assert e
-                gains = e.ram_bytes - chosen.ram, e.instructions - round(chosen.instructions)
+                gains = e.ram_bytes - chosen.ram, self.time(e) - round(chosen.time)
                 rows.append((f"{key}={value}", str(menu.shown(plain)[key]), *gains))
-        columns = ("choice", "in place of", "bytes saved", "instructions saved")
+        columns = ("choice", "in place of", "bytes saved", f"{self.rank.unit} saved")
         return Table(columns, rows, f"What each choice buys at {chosen.ram:,} B")
 
     def check(self, *, progress: bool = False) -> int:
@@ -126,6 +133,7 @@ class Front:
         """A row for each point, with a column for each option, or if `brief` with what changes."""
         records, before = [], self._task.shown(self._task.menu.defaults)
         unused = [key for key in _TRAFFIC if not any(getattr(x, key) for x in self.points)]
+        unused += ["cycles"] * (self.rank.name != "cycles")
         for point in self.points:
             figures = asdict(point)
             options = figures.pop("options")
@@ -154,18 +162,20 @@ class Front:
                 for each in records
             ]
             return Table(rows[0], (row.values() for row in rows), self._title)
-        *_, (_, steps) = staircases(self.trade)
+        *_, (_, steps) = staircases(self.trade, self.rank)
         forms = [name for name, option in self._task.menu.options.items() if option.form]
         figures = (
-            (x.flash_bytes, x.ram_bytes, x.instructions, *map(x.options.get, forms)) for x in steps
+            (x.flash_bytes, x.ram_bytes, self.time(x), *map(x.options.get, forms)) for x in steps
         )
         return Table(
-            ("flash", "RAM", "instructions", *forms), figures, "With less flash, in any RAM"
+            ("flash", "RAM", self.rank.unit, *forms), figures, "With less flash, in any RAM"
         )
 
     def trade_plot(self) -> Picture:
         """Time against flash, with a line for each of a few amounts of RAM."""
-        return plot_trade(self.trade, f"{self.parameters.name} {self.operation}", self.target)
+        return plot_trade(
+            self.trade, f"{self.parameters.name} {self.operation}", self.target, self.rank
+        )
 
     def slider(self) -> Any:
         """A widget for Jupyter, which marks a budget's point on the front and shows its plan."""
@@ -178,6 +188,7 @@ class Front:
             "target": self.target,
             "compiler": self._model.compiler,
             "flags": list(self._model.flags),
+            "rank": self.rank.name,
             "front": [asdict(point) for point in self.points],
             "trade": [asdict(point) for point in self.trade],
             "strategies": [mark._asdict() for mark in self.strategies],
@@ -208,8 +219,9 @@ class Front:
     def _estimated(self, points: Iterable[Point]) -> tuple[FrontPoint, ...]:
         task, found = self._task, []
         for point in points:
-            recorded = Recorded(task, point.options, task.record(point.options))
-            estimate = self._model.estimate(recorded, point.arena)
+            estimate = point.estimate or self._model.estimate(
+                Recorded(task, point.options, task.record(point.options)), point.arena
+            )
             found.append(FrontPoint(**asdict(estimate), options=task.shown(point.options)))
         return tuple(found)
 
@@ -223,12 +235,12 @@ class Front:
                 ratio = None
                 with suppress(NegativeAnswer):
                     ours = fastest_within(self._space, self._found, mark.ram_bytes)
-                    ratio = round(ours.instructions / mark.instructions, 2)
-                rows.append((*mark, kind, ratio))
+                    ratio = round(ours.time / self.time(mark), 2)
+                rows.append((mark.name, mark.ram_bytes, self.time(mark), kind, ratio))
         columns = (
             "name",
             "RAM",
-            "instructions",
+            self.rank.unit,
             "figures",
             "the front's time in that RAM, as a ratio",
         )
@@ -262,5 +274,6 @@ _BRIEF = {
     **_TRAFFIC,
     "flash_bytes": "flash",
     "instructions": "instructions",
+    "cycles": "cycles",
     "instructions_p99": "99th percentile",
 }

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from allocator.errors import InputError, choose
 from allocator.style import FORMATS, PRINT_DPI, Picture
 from allocator.web import in_notebook
-from dilithium_lab.engine.search.plot import plot_fronts
+from dilithium_lab.engine.search.plot import marks_of, plot_fronts
 
 if TYPE_CHECKING:
     from dilithium_lab.engine.search.front import Front
@@ -36,14 +36,15 @@ class FrontPicture(Picture):
         from allocator.web.front import Mark, Point, front_page
 
         front = self._front
-        points = [Point(x.ram_bytes, x.instructions, front.within(x.ram_bytes)) for x in front]
-        marks = [Mark(x.name, x.ram_bytes, x.instructions, False) for x in front.strategies]
-        marks += [Mark(x.name, x.ram_bytes, x.instructions, True) for x in front.peers]
+        points = [Point(x.ram_bytes, front.time(x), front.within(x.ram_bytes)) for x in front]
+        strategies, peers = marks_of(front)
+        marks = [Mark(x.name, x.ram_bytes, x.instructions, False) for x in strategies]
+        marks += [Mark(x.name, x.ram_bytes, x.instructions, True) for x in peers]
         title = f"{front.parameters.name} {front.operation} on {front.target}"
         note = (
             "; filled marks are measured, and the rest is modelled" if front.peers else ", modelled"
         )
-        return front_page(title, (f"RAM{note}", "instructions"), points, marks, self._chosen or 0)
+        return front_page(title, (f"RAM{note}", front.rank.unit), points, marks, self._chosen or 0)
 
 
 def slider(front: "Front") -> Any:

@@ -25,7 +25,8 @@ _MOVED = "Marks that would touch are moved aside, with a line to their true plac
 def plot_fronts(
     panels: Sequence[Sequence["Front"]], columns: int = 3, *, mark: "FrontPoint | None" = None
 ) -> Picture:
-    """A panel for each list of fronts. Those of one panel are of one set, operation and target.
+    """A panel for each list of fronts. Those of one panel are of one set, operation and target,
+    and are drawn in the rank of the first.
 
     `mark` is a point to ring in the first panel.
     """
@@ -39,11 +40,11 @@ def plot_fronts(
             axes = figure.add_subplot(rows, columns, number + 1)
             landmarks[axes] = _draw_panel(axes, fronts, markers, tail=len(panels) == 1)
             if mark and number == 0:
-                _ring(axes, mark)
+                _ring(axes, mark, fronts[0].time(mark))
             handles, labels = axes.get_legend_handles_labels()
             legend |= dict(zip(labels, handles, strict=True))
             if number % columns == 0:
-                axes.set_ylabel(f"million instructions, {fronts[0].target}")
+                axes.set_ylabel(f"million {fronts[0].rank.unit}, {fronts[0].target}")
             if number >= len(panels) - columns:
                 axes.set_xlabel("RAM (KiB)")
         key = _legend(figure, legend)
@@ -82,17 +83,15 @@ def _draw_panel(
             "color": COLOURS[number % len(COLOURS)],
             "linestyle": DASHES[number % 2],
         }
-        _draw_steps(axes, front, "instructions", right, label=front.label, **style)
-        _mark_smallest(axes, front, style["color"])
-    if tail and any(point.instructions_p99 != point.instructions for point in first.points):
+        _draw_steps(axes, front, first.rank.figure, right, label=front.label, **style)
+        _mark_smallest(axes, front.points[0].ram_bytes, first.time(front.points[0]), style["color"])
+    varies = any(point.instructions_p99 != point.instructions for point in first.points)
+    if tail and varies and first.rank.name == "instructions":
         style = {"color": GREY, "linestyle": ":"}
         _draw_steps(axes, first, "instructions_p99", right, label="its 99th percentile", **style)
-    named = [
-        mark._replace(name=", ".join(filter(None, [mark.name, first.remark(mark.name)])))
-        for mark in first.strategies
-    ]
-    drawn = [_draw_mark(axes, mark, markers, _STRATEGY_MARKERS, "white") for mark in _merged(named)]
-    drawn += [_draw_mark(axes, mark, markers, _PEER_MARKERS, COLOURS[4]) for mark in first.peers]
+    strategies, peers = marks_of(first)
+    drawn = [_draw_mark(axes, mark, markers, _STRATEGY_MARKERS, "white") for mark in strategies]
+    drawn += [_draw_mark(axes, mark, markers, _PEER_MARKERS, COLOURS[4]) for mark in peers]
     axes.set_xscale("log", base=2)
     axes.set_xlim(left, right)
     ticks = [2**n for n in range(10 if tail else 7) if 2**n < right]
@@ -104,11 +103,22 @@ def _draw_panel(
     return drawn
 
 
+def marks_of(front: "Front") -> tuple[Sequence[Landmark], Sequence[Landmark]]:
+    """The strategies and the peers as they are drawn, with the front's time for instructions."""
+    named = [
+        Landmark(
+            ", ".join(filter(None, [x.name, front.remark(x.name)])), x.ram_bytes, front.time(x)
+        )
+        for x in front.strategies
+    ]
+    return _merged(named), [Landmark(x.name, x.ram_bytes, front.time(x)) for x in front.peers]
+
+
 def _merged(marks: Sequence[Landmark]) -> Sequence[Landmark]:
     """One mark for strategies that are one schedule."""
     names: dict[tuple[int, int], list[str]] = {}
-    for name, *place in marks:
-        names.setdefault((place[0], place[1]), []).append(name)
+    for mark in marks:
+        names.setdefault((mark.ram_bytes, mark.instructions), []).append(mark.name)
     return [Landmark(_joint_name(alike), *place) for place, alike in names.items()]
 
 
@@ -130,9 +140,8 @@ def scale_time(axes: "Axes") -> None:
     axes.yaxis.set_minor_locator(NullLocator())
 
 
-def _mark_smallest(axes: "Axes", front: "Front", colour: str) -> None:
-    point = front.points[0]
-    axes.plot(point.ram_bytes / _KIB, point.instructions / _MILLION, "_", color=colour, ms=6)
+def _mark_smallest(axes: "Axes", ram: int, time: int, colour: str) -> None:
+    axes.plot(ram / _KIB, time / _MILLION, "_", color=colour, ms=6)
 
 
 def _name_smallest(axes: "Axes", fronts: Sequence["Front"]) -> None:
@@ -151,8 +160,8 @@ def _draw_steps(axes: "Axes", front: "Front", figure: str, right: float, **style
     axes.step([*rams, right], [*times, times[-1]], where="post", **style)
 
 
-def _ring(axes: "Axes", point: "FrontPoint") -> None:
-    place = point.ram_bytes / _KIB, point.instructions / _MILLION
+def _ring(axes: "Axes", point: "FrontPoint", time: int) -> None:
+    place = point.ram_bytes / _KIB, time / _MILLION
     label = f"chosen: {point.ram_bytes:,} B, {place[1]:.2f} million"
     style: dict[str, Any] = {"markersize": 9, "markeredgewidth": 1.6, "fillstyle": "none"}
     axes.plot(*place, "o", color=ACCENT, label=label, gid="chosen", zorder=5, **style)

@@ -146,55 +146,9 @@ class Space:
         matters = self.menu.options[name].matters
         return not matters or matters(self.task.p, self.task.chosen.name, options)
 
-    def neighbours(self, options: Options) -> Iterator[Options]:
-        return filter(None, (self.moved(options, change) for change in self.changes(options)))
-
-    def moved(self, options: Options, change: Mapping[str, Any]) -> Options | None:
-        return self.normal(changed(options, **change))
-
-    def changes(self, options: Options) -> list[dict[str, Any]]:
-        """Changes of one choice, or of two that only pay together. Caches stay as they are."""
-        declared = self.menu.options
-        moves = {
-            name: self._moves(name, getattr(options, name))
-            for name in self.values
-            if not declared[name].cache
-        }
-        changes = [{name: value} for name, values in moves.items() for value in values]
-        for one in moves:
-            for other in (name for name in declared[one].moves_with if name in moves):
-                changes += [
-                    {one: a, other: b}
-                    for a, b in product(moves[one], moves[other])
-                    if self._go_together(options, one, a, other, b)
-                ]
-        return changes
-
-    def caches(self, options: Options) -> list[str]:
-        """The caches that can be filled beside these options."""
-        return [
-            name
-            for name, values in self.values.items()
-            if self.menu.options[name].cache
-            and len(values) > 1
-            and not self.menu.conflict(changed(options, **{name: max(values)}))
-        ]
-
-    def _moves(self, name: str, value: Any) -> list[Any]:
-        values = self.values[name]
-        if not self.menu.options[name].ordered or value not in values:
-            return [each for each in values if each != value]
-        at = values.index(value)
-        return [values[n] for n in (at - 1, at + 1) if 0 <= n < len(values)]
-
-    def _go_together(self, options: Options, one: str, a: Any, other: str, b: Any) -> bool:
-        """Two options on one scale move the same way, and two on one list to the same value."""
-        first, second = self.menu.options[one], self.menu.options[other]
-        if first.values is not second.values:
-            return self.matters(other, changed(options, **{one: a}))
-        if first.ordered:
-            return bool((a > getattr(options, one)) == (b > getattr(options, other)))
-        return bool(a == b)
+    def without_caches(self, options: Options) -> Options:
+        caches = (name for name in self.values if self.menu.options[name].cache)
+        return changed(options, **{name: min(self.values[name]) for name in caches})
 
 
 def _closest(values: Sequence[Any], wanted: Any) -> Any:

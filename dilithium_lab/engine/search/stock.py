@@ -8,9 +8,8 @@ from itertools import product
 from typing import Any, NamedTuple
 
 from allocator.placement import place
-from allocator.program import Program, expected_calls, lifetimes
+from allocator.program import Program, lifetimes
 from allocator.program.liveness import Liveness
-from allocator.program.tree import Call
 from dilithium_lab.engine.c.library import Forms
 from dilithium_lab.engine.costs import flash
 from dilithium_lab.engine.costs.model import CostModel
@@ -46,7 +45,6 @@ class Candidate(NamedTuple):
 
 class _Analysed(NamedTuple):
     program: Program
-    counts: Mapping[Call, float]
     peak_bytes: int
 
 
@@ -163,12 +161,13 @@ class Stock:
             yield Recorded(maker, options, maker.record(options))
 
     def _candidate(self, model: CostModel, programs: Sequence[Recorded]) -> Candidate:
-        task, options, _ = programs[0]
-        _, counts, peak = self._analyse(self._plain(options))
+        task, options, program = programs[0]
+        peak = self._analyse(self._plain(options)).peak_bytes
         priced = [model.of_calls(each) for each in programs]
         pairs = zip(programs, priced, strict=True)
         footprints = tuple(model.footprint(x.task, x.program, costs) for x, costs in pairs)
-        time = model.instructions(task, priced[0], counts) + model.entry_instructions(task, peak)
+        times = model.times(task, priced[0], model.counts(program))
+        time = math.fsum(times.values()) + model.entry_instructions(task, peak)
         ram = peak + model.stack_bytes(programs[0], priced[0])
         alone = flash.image_bytes(footprints[:1])
         return Candidate(ram, round(time), alone, peak, options, footprints)
@@ -180,4 +179,4 @@ class Stock:
 
     def _analysed(self, options: Options) -> _Analysed:
         program = self.task.record(options)
-        return _Analysed(program, expected_calls(program), Liveness(program).peak_bytes())
+        return _Analysed(program, Liveness(program).peak_bytes())

@@ -7,7 +7,7 @@ from dilithium_lab.engine.search.fitting import Limits
 from dilithium_lab.engine.search.image import counting, fit, nearest
 from dilithium_lab.engine.search.points import Point, pareto
 from dilithium_lab.engine.search.stock import Candidate, Stock
-from dilithium_lab.engine.search.walk import RESOLUTION
+from dilithium_lab.engine.search.walker import RESOLUTION
 
 _FLASH_RESOLUTION = 0.02
 _RAM_LEVELS = 5

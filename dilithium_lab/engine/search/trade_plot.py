@@ -2,11 +2,13 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from operator import attrgetter
 from typing import TYPE_CHECKING
 
 from allocator.style import COLOURS, DASHES, WIDTH, Picture, drawing
+from dilithium_lab.engine.costs.model import Rank
 from dilithium_lab.engine.search.plot import scale_time
-from dilithium_lab.engine.search.walk import RESOLUTION
+from dilithium_lab.engine.search.walker import RESOLUTION
 
 if TYPE_CHECKING:
     from dilithium_lab.engine.search.front import FrontPoint
@@ -16,13 +18,13 @@ _LINES = 5
 _MARKERS = "osD^v"
 
 
-def plot_trade(points: Sequence["FrontPoint"], title: str, target: str) -> Picture:
+def plot_trade(points: Sequence["FrontPoint"], title: str, target: str, rank: Rank) -> Picture:
     right = 1.25 * max(point.flash_bytes for point in points) / _KIB
     with drawing(WIDTH, 3.6) as figure:
         axes = figure.add_subplot()
-        for number, (ram, steps) in enumerate(staircases(points)):
+        for number, (ram, steps) in enumerate(staircases(points, rank)):
             sizes = [point.flash_bytes / _KIB for point in steps]
-            times = [point.instructions / _MILLION for point in steps]
+            times = [getattr(point, rank.figure) / _MILLION for point in steps]
             axes.step(
                 [*sizes, right],
                 [*times, times[-1]],
@@ -41,23 +43,26 @@ def plot_trade(points: Sequence["FrontPoint"], title: str, target: str) -> Pictu
         axes.set_xlim(left, right)
         scale_time(axes)
         axes.set_xlabel("flash (KiB)")
-        axes.set_ylabel(f"million instructions, {target}")
+        axes.set_ylabel(f"million {rank.unit}, {target}")
         axes.set_title(f"{title}, modelled", parse_math=False)
         axes.grid(True)
         figure.legend(title="RAM at most", loc="outside right center")
     return Picture(figure)
 
 
-def staircases(points: Sequence["FrontPoint"]) -> Iterator[tuple[int, list["FrontPoint"]]]:
+def staircases(
+    points: Sequence["FrontPoint"], rank: Rank
+) -> Iterator[tuple[int, list["FrontPoint"]]]:
     """For a few amounts of RAM, by rising flash, the points that beat all smaller ones."""
+    time = attrgetter(rank.figure)
     rams = sorted(point.ram_bytes for point in points)
     low, high = math.ceil(rams[0] * 1.1), rams[-1]
     levels = (low * (high / low) ** ((n / (_LINES - 1)) ** 1.6) for n in range(_LINES - 1))
     for ram in sorted({max(x for x in rams if x <= level) for level in (*levels, high)}):
         steps: list[FrontPoint] = []
-        for point in sorted(points, key=lambda x: (x.flash_bytes, x.instructions)):
+        for point in sorted(points, key=lambda x: (x.flash_bytes, time(x))):
             if point.ram_bytes <= ram and (
-                not steps or point.instructions < steps[-1].instructions * (1 - RESOLUTION)
+                not steps or time(point) < time(steps[-1]) * (1 - RESOLUTION)
             ):
                 steps.append(point)
         yield ram, steps

@@ -1,45 +1,56 @@
-"""The Pareto front of RAM against time.
+"""The Pareto front of RAM against time: remembered, read from the cache folder, or searched for."""
 
-Options can make 10^13 schedules, so the search walks: from a few seeds, it tries the neighbours
-of each point that is on the front, until none is left. Caches are then added as
-a knapsack. Only the points of the final front are allocated.
-"""
-
-from collections import defaultdict
-from collections.abc import Hashable, Iterator
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from tqdm import tqdm
 
-from allocator.errors import InputError
 from allocator.placement import DoesNotFit, place
 from allocator.program import lifetimes
 from dilithium_lab.engine.costs.model import CostModel
-from dilithium_lab.engine.options import Options, changed
-from dilithium_lab.engine.search.knapsack import Knapsack
-from dilithium_lab.engine.search.points import Evaluator, Point, Staircase, pareto
+from dilithium_lab.engine.options import Options
+from dilithium_lab.engine.search import stored
+from dilithium_lab.engine.search.points import Evaluator, Point, Profile, pareto
 from dilithium_lab.engine.search.space import Space
+from dilithium_lab.engine.search.walker import RESOLUTION, Walker
+from dilithium_lab.engine.task import Recorded
 
-RESOLUTION = 0.005
-"""A point is listed if it beats the one before by this share; the model is no finer than that."""
-
-_EVIDENCE = 3
 _REMEMBERED = 32
-_fronts: dict[tuple[Space, CostModel, int | None], list[Point]] = {}
+_fronts: dict[tuple[Space, CostModel], list[Point]] = {}
 
 
-def search(
-    space: Space, model: CostModel, flash: int | None = None, progress: bool = False
-) -> list[Point]:
-    """The front by rising RAM, among the schedules that take at most `flash` bytes of it."""
-    key = space, model, flash
-    if key not in _fronts:
+def search(space: Space, model: CostModel, progress: bool = False) -> list[Point]:
+    """The front by rising RAM."""
+    if (space, model) not in _fronts:
         if len(_fronts) == _REMEMBERED:
             _fronts.clear()
-        label = f"{space.task.name}"
-        with tqdm(desc=label, unit=" schedules", leave=False, disable=not progress or None) as bar:
-            _fronts[key] = Search(Evaluator(space, model, bar.update, progress), flash).front()
+        name = stored.name_of(space, model)
+        if not (front := name and _recalled(name, space, model)):
+            label, hidden = space.task.name, not progress or None
+            with tqdm(desc=label, unit=" schedules", leave=False, disable=hidden) as bar:
+                front = found(Evaluator(space, model, bar.update, progress))
+            if name:
+                stored.write(name, space, front)
         model.refuse_unknown_names()
-    return _fronts[key]
+        _fronts[space, model] = front
+    return _fronts[space, model]
+
+
+def found(evaluate: Evaluator) -> list[Point]:
+    with _collecting_seldom():
+        Walker(evaluate).walk()
+        return settled(evaluate)
+
+
+def settled(evaluate: Evaluator, resolution: float = RESOLUTION) -> list[Point]:
+    """The front of all that was recorded, with real arenas in place of the peak loads."""
+    candidates: dict[Options, Point | Profile] = dict(evaluate.profiles)
+    while True:
+        front = pareto(candidates.values(), resolution)
+        if not (fresh := [each.options for each in front if isinstance(each, Profile)]):
+            return [each for each in front if isinstance(each, Point)]
+        candidates |= {x: _allocated(evaluate.space, evaluate.model, x) for x in fresh}
 
 
 def fastest_within(space: Space, front: list[Point], ram: int | None) -> Point:
@@ -55,126 +66,31 @@ def fastest_within(space: Space, front: list[Point], ram: int | None) -> Point:
     )
 
 
-class Search:
-    """With `resolution` 0, every point of the front is expanded and no neighbour is skipped."""
+def _recalled(name: str, space: Space, model: CostModel) -> list[Point]:
+    """A stored front is believed only if each of its programs still has the figures that it had."""
+    front = []
+    for entry in stored.read(name, space):
+        point = _allocated(space, model, entry.options, entry.arena)
+        if (point.ram, point.time) != (entry.ram, entry.time):
+            return []
+        front.append(point)
+    return front
 
-    def __init__(
-        self, evaluate: Evaluator, flash: int | None = None, resolution: float = RESOLUTION
-    ) -> None:
-        self.evaluate, self.space = evaluate, evaluate.space
-        self.flash, self.resolution = flash, resolution
-        self._bases: dict[Options, Point] = {}
-        self._expanded: set[Options] = set()
-        self._effects: dict[Hashable, list[tuple[int, float]]] = defaultdict(list)
 
-    def front(self) -> list[Point]:
-        for seed in self._seeds():
-            self._visit(seed)
-        if not self._bases:
-            first = self.space.nearest()
-            raise InputError(
-                self.space.menu.conflict(first)
-                or "no schedule has these options; fix fewer of them"
-            )
-        self._reach_flash_limit()
-        self._walk()
-        return self._settle(self._add_caches())
+def _allocated(space: Space, model: CostModel, options: Options, arena: int | None = None) -> Point:
+    program = space.task.record(options)
+    arena = place(lifetimes(program)).arena_bytes if arena is None else arena
+    estimate = model.estimate(Recorded(space.task, options, program), arena)
+    time = getattr(estimate, model.rank.figure)
+    return Point(estimate.ram_bytes, time, estimate.flash_bytes, arena, options, estimate)
 
-    def _seeds(self) -> Iterator[Options]:
-        space = self.space
-        wanted = [*space.task.operation.starts(space.task.p), {}]
-        return filter(None, (space.normal(space.nearest(**each)) for each in wanted))
 
-    def _visit(self, options: Options) -> Point:
-        self._bases[options] = self.evaluate(options)
-        return self._bases[options]
-
-    def _fits(self, point: Point) -> bool:
-        return self.flash is None or point.flash <= self.flash
-
-    def _reach_flash_limit(self) -> None:
-        """Descend to the least flash, so that the walk has somewhere to start under a limit."""
-        if self.flash is None:
-            return
-        tried: set[Options] = set()
-        while True:
-            least = sorted(self._bases.values(), key=lambda point: point.flash)[:8]
-            fresh = [point.options for point in least if point.options not in tried]
-            if not fresh:
-                break
-            tried.update(fresh)
-            for options in fresh:
-                for neighbour in self.space.neighbours(options):
-                    self._visit(neighbour)
-        if not self._fits(least[0]):
-            raise DoesNotFit(
-                f"{self.space.task.name} does not fit in {self.flash} bytes of "
-                f"flash: the smallest schedule found takes {least[0].flash}"
-            )
-
-    def _walk(self) -> None:
-        while True:
-            known = Staircase(filter(self._fits, self._bases.values()))
-            listed = pareto(known.front, self.resolution)
-            waiting = [point for point in listed if point.options not in self._expanded]
-            if not waiting:
-                return
-            # Neighbours on the front tend to improve each other away, so take them a few at a time.
-            for point in waiting[:: max(1, len(waiting) // 4)]:
-                self._expanded.add(point.options)
-                self._expand(point, known)
-
-    def _expand(self, point: Point, known: Staircase) -> None:
-        """Try each change, but for those that would miss the front even at their best so far."""
-        o = point.options
-        for change in self.space.changes(o):
-            if not (neighbour := self.space.moved(o, change)):
-                continue
-            seen = self._effects[tuple((key, getattr(o, key), new) for key, new in change.items())]
-            if self.resolution and len(seen) >= _EVIDENCE and neighbour not in self._bases:
-                ram = point.ram + min(bytes_more for bytes_more, _ in seen)
-                time = point.instructions + min(slower for _, slower in seen)
-                if time >= known.time_within(ram):
-                    continue
-            found = self._visit(neighbour)
-            if neighbour != o:
-                seen.append((found.ram - point.ram, found.instructions - point.instructions))
-
-    def _add_caches(self) -> list[Point]:
-        """The front with caches; some of its points are only predicted."""
-        bases = pareto(filter(self._fits, self._bases.values()))
-        known, knapsack = Staircase(bases), Knapsack(self.evaluate, self.resolution)
-        for base in [*self._rivals(bases[-1]), *reversed(bases)]:
-            if predicted := list(filter(self._fits, knapsack.points(base, known))):
-                known = Staircase([*known.front, *predicted])
-        return [*known.front, *self.evaluate.points.values()]
-
-    def _rivals(self, fastest: Point) -> Iterator[Point]:
-        """A multiplier that loses while it prepares its operands may win once they are cached."""
-
-        def filled(options: Options) -> float:
-            caches = {name: max(self.space.values[name]) for name in self.space.caches(options)}
-            return self.evaluate(changed(options, **caches)).instructions
-
-        best = fastest.options
-        while (rival := min([best, *self.space.neighbours(best)], key=filled)) is not best:
-            best = rival
-            yield self.evaluate(rival)
-
-    def _settle(self, points: list[Point]) -> list[Point]:
-        """Replace predictions and peak loads by real programs and arenas, until none is left."""
-        candidates = {point.options: point for point in points}
-        settled: set[Options] = set()
-        while True:
-            front = pareto(filter(self._fits, candidates.values()), self.resolution)
-            fresh = [point.options for point in front if point.options not in settled]
-            if not fresh:
-                return front
-            settled.update(fresh)
-            candidates |= {options: self._allocated(options) for options in fresh}
-
-    def _allocated(self, options: Options) -> Point:
-        point = self.evaluate(options)
-        problem = lifetimes(self.space.task.record(options))
-        arena = place(problem).arena_bytes
-        return point._replace(ram=point.ram + arena - point.arena, arena=arena)
+@contextmanager
+def _collecting_seldom() -> Iterator[None]:
+    """Recording makes many small objects, and looking for cycles among them takes a third of it."""
+    usual = gc.get_threshold()
+    gc.set_threshold(200_000)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*usual)
