@@ -124,6 +124,8 @@ class Prices:
                 for name, _ in self.routine(routine, dialect).symbols
             }
             symbols = {name: size for name, size in found.symbols.items() if name not in apart}
+            if dialect.forms:  # Some of their C is always compiled for size, which hides this.
+                found = found._replace(alignment=self.formed(()).surroundings(task).alignment)
             self._surroundings_of[task] = found._replace(symbols=symbols)
         return self._surroundings_of[task]
 
