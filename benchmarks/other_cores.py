@@ -3,6 +3,7 @@
 The work is the peers': the key from the all-zero seed, deterministic signing with an empty context,
 and verification of the first message. Instruction counts are exact, so the peers' recorded counts
 compare with ours on any machine. Where a peer has several builds, its fastest is taken.
+Signing is the mean over a few messages whose rejections are typical, as the peers' is on RV32.
 """
 
 import argparse
@@ -37,14 +38,14 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     default = Path(__file__).resolve().parents[2] / "shared"
     parser.add_argument("--shared", type=Path, default=default, help="the reference data")
-    parser.add_argument("--quick", action="store_true", help="sign 8 typical messages, not CCTV's")
+    parser.add_argument("--cctv", action="store_true", help="sign all CCTV's messages; slow")
     given = parser.parse_args()
     tables = [given.shared / "baselines" / name for name in ("small.csv", "cortex-m.csv")]
     if not all(each.exists() for each in tables):
         print(f"skipped: the peers' counts are not in {given.shared}/baselines", file=sys.stderr)
         return
     records = [row for each in tables for row in csv.DictReader(each.read_text().splitlines())]
-    messages = None if given.quick else given.shared / f"conformance/cctv/benchmark/{SET}.json"
+    messages = given.shared / f"conformance/cctv/benchmark/{SET}.json" if given.cctv else None
     rows = []
     for title, choices, core, peer in BUILDS:
         with tempfile.TemporaryDirectory() as folder:
