@@ -12,7 +12,7 @@ from allocator.errors import InputError
 from allocator.program import Program
 from allocator.program.tree import Call
 from dilithium_lab.engine.c.library import Dialect
-from dilithium_lab.engine.c.twins import Instance, instance
+from dilithium_lab.engine.c.twins import Instance, instance, operands
 from dilithium_lab.engine.costs.store import KernelCost
 from dilithium_lab.engine.task import Recorded
 from dilithium_lab.engine.toolchain import Toolchain
@@ -86,8 +86,7 @@ def _sample(
             for call, inputs in _inputs(best[0], list(calls), every_case).items():
                 if inputs:
                     first = sampled.setdefault(calls[call], _Sampled(call, []))
-                    # Two kernels may have the same C, and yet take other arguments in Python.
-                    first.inputs.extend(inputs if first.call.kernel is call.kernel else ())
+                    first.inputs.extend(inputs if _alike(first.call, call) else ())
             bar.update(len(sampled) - bar.n)
     for call in (call for each, call in every.items() if each not in sampled):
         raise InputError(
@@ -95,6 +94,11 @@ def _sample(
             "cannot be run; remove the call, or add a sample that reaches it"
         )
     return list(sampled.values())
+
+
+def _alike(one: Call, other: Call) -> bool:
+    """Two calls may have the same C, and yet take other values in Python."""
+    return one.kernel is other.kernel and operands(one) == operands(other)
 
 
 def _inputs(
