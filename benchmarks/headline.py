@@ -49,16 +49,16 @@ def measure(job: tuple) -> list[tuple]:
         budgets = {op: int(ram * x.ram_bytes) if share else ram for op, x in marks.items()}
         choices = {"target": target, "secret_scratch": "scratch" in title}
         plans = [lab.plan(name, op, ram=budget, **choices) for op, budget in budgets.items()]
-        with tempfile.TemporaryDirectory() as folder:
-            Export(plans, target).save(folder)
-            measured = lab.measure(folder, messages=messages)
-        for op, mark in marks.items():
+        for (op, mark), plan in zip(marks.items(), plans, strict=True):
+            with tempfile.TemporaryDirectory() as folder:  # Alone, so that the flash is its own.
+                Export([plan], target).save(folder)
+                measured = lab.measure(folder, messages=messages)
             cost = measured.operation(op)
             if cost.ram_bytes > budgets[op]:
                 sys.exit(f"{name} {op} takes {cost.ram_bytes} B, over its budget of {budgets[op]}")
             ratio = f"{cost.instructions / mark.instructions:.2f}"
             cycles = f"{cost.cycles / mark.cycles:.2f}" if mark.cycles else ""
-            figures = cost.ram_bytes, cost.instructions, cost.cycles
+            figures = cost.ram_bytes, measured.flash_bytes, cost.instructions, cost.cycles
             rows.append((title, name, op, *figures, mark.name, ratio, cycles))
     return rows
 
@@ -80,6 +80,7 @@ def main() -> None:
         "set",
         "operation",
         "RAM",
+        "flash",
         "instructions",
         "cycles",
         "peer",

@@ -273,6 +273,9 @@ def _share_out(
     scheme: Scheme, p: Any, operations: list[str], options: Given, schedule: Any
 ) -> dict[str, dict[str, object]]:
     """Each operation's options. A schedule, and its own options, go to the operation it is for."""
+    for name in schedule if isinstance(schedule, Mapping) else ():
+        if scheme.operation(name).name not in operations:
+            raise InputError(f"there is a schedule for {name}, which is not exported; drop one")
     taken = {name: take_schedule(scheme, name, options, schedule) for name in operations}
     schedules = {own for own, _ in taken.values() if own}
     shared: dict[str, dict[str, object]] = {}

@@ -192,6 +192,11 @@ def test_each_operation_can_have_its_own_budget(cli, tmp_path):
     assert refused.status == 2 and "budget for sign" in refused.err
 
 
+def test_a_schedule_for_an_operation_that_is_not_exported_is_refused():
+    with pytest.raises(lab.InputError, match="schedule for sign, which is not exported"):
+        lab.export("ML-DSA-44", only="verify", schedule={"sign": print})
+
+
 def test_a_plan_and_an_export_keep_out_of_each_others_folders(tmp_path):
     lab.plan("ML-DSA-44", "verify").save(tmp_path, formats=())
     before = (tmp_path / "arena.h").read_bytes()
