@@ -28,13 +28,14 @@ class Case(NamedTuple):
 
 
 def cases(calls: Iterable[Call], p: Any, dialect: Dialect) -> list[Case]:
-    found: dict[str, Case] = {}
+    found: dict[tuple[str, str], Case] = {}
     for call in calls:
-        digest = instance(call, dialect).digest
+        # Two kernels may have the same C, and each is still a function of its own.
+        key = call.kernel.name, instance(call, dialect).digest
         ranges = {n: _bounds(n, x) for n, x in call.arguments.items() if isinstance(x, Affine)}
-        for name, (low, high) in found[digest].ranges.items() if digest in found else ():
+        for name, (low, high) in found[key].ranges.items() if key in found else ():
             ranges[name] = min(low, ranges[name][0]), max(high, ranges[name][1])
-        found[digest] = Case(call, p, ranges)
+        found[key] = Case(call, p, ranges)
     return list(found.values())
 
 
