@@ -161,8 +161,9 @@ def traced_signings(export, files, name=None):
     machine, p = c.caller.machine, c.p
 
     def commit(_state, c_tilde, *_):
-        attempts.append(c_tilde)
-        machine.write(c_tilde, bytes(p.c_tilde_bytes))
+        if c_tilde != 2**32 - 8:  # With that address, the wipe only asks for the frame.
+            attempts.append(c_tilde)
+            machine.write(c_tilde, bytes(p.c_tilde_bytes))
         return 0
 
     machine.replace("lab_k_finish_commitment", commit)

@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from itertools import islice
 from typing import TYPE_CHECKING, Any, NamedTuple
 from weakref import WeakKeyDictionary
@@ -41,10 +42,11 @@ def measure_kernels(
 ) -> dict[str, KernelCost]:
     """The cost of each wanted instance that the programs call, by its digest."""
     found = _sample(programs, wanted, lambda each: each.digest, dialect, progress, every_case=False)
-    return {
+    costs = {
         instance(each.call, dialect).digest: bench.cost(*each)
         for bench, each in _benches(found, toolchain, dialect, "measuring", progress)
     }
+    return costs | _as_deep_as_wiped(costs, [each.call for each in found], toolchain, dialect)
 
 
 def compare_kernels(
@@ -58,6 +60,21 @@ def compare_kernels(
     found = _sample(programs, wanted, lambda x: (x.kernel, x.digest), dialect, progress, True)
     for bench, each in _benches(found, toolchain, dialect, "checking", progress):
         bench.compare(*each)
+
+
+def _as_deep_as_wiped(
+    costs: dict[str, KernelCost], calls: Sequence[Call], toolchain: Toolchain, dialect: Dialect
+) -> dict[str, KernelCost]:
+    """The wipe takes stack too, so a budget must have room for it."""
+    deeper = {}
+    for start in range(0, len(calls), _BUILT_TOGETHER):
+        from dilithium_lab.engine.costs.depths import asked_depths
+
+        batch = calls[start : start + _BUILT_TOGETHER]
+        for digest, depth in asked_depths(batch, toolchain, dialect).items():
+            if depth > costs[digest].stack_bytes:
+                deeper[digest] = replace(costs[digest], stack_bytes=depth)
+    return deeper
 
 
 def _sample(
