@@ -5,7 +5,7 @@ BIN := $(VENV)/bin
 SETS ?= ML-DSA-44 ML-DSA-65 ML-DSA-87 Dilithium2 Dilithium3 Dilithium5
 TARGETS ?= cortex-m4 cortex-m3 cortex-m0plus portable
 
-.PHONY: secure-boot check-builds check-matrix check-boards check-proofs
+.PHONY: secure-boot check-costs check-builds check-matrix check-boards check-proofs
 .PHONY: demo test test-slow test-lowest lint lab notebooks figures costs check-forms check-fronts benchmarks
 
 demo: $(VENV)/has-base
@@ -65,6 +65,9 @@ check-fronts: $(VENV)/has-base
 	    echo "$$set $$job on $$target"; \
 	    $(BIN)/dilithium-lab explore $$set $$job --target $$target --check >/dev/null; \
 	  done; done; done
+
+check-costs: $(VENV)/has-test
+	EVERY_BUILD=1 $(BIN)/python -m pytest tests/tradeoffs/test_costs.py
 
 check-builds: $(VENV)/has-test
 	EVERY_BUILD=1 $(BIN)/python -m pytest -n 2 tests/export/test_builds.py

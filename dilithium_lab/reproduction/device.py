@@ -1,6 +1,6 @@
 """What the rows about a Cortex-M share: the tools that measure, and the cost model."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import astuple, dataclass
 from functools import cache
 
@@ -10,8 +10,9 @@ from dilithium_lab.engine import toolchain
 from dilithium_lab.engine.costs import model as costs
 from dilithium_lab.engine.costs.model import CostModel
 from dilithium_lab.engine.costs.store import KernelCost
+from dilithium_lab.engine.task import Recorded
 from dilithium_lab.mldsa.scheme import ML_DSA
-from dilithium_lab.planning import OperationPlan
+from dilithium_lab.planning import OperationPlan, plan
 from dilithium_lab.reproduction.row import Kind
 
 M4, M3 = "cortex-m4", "cortex-m3"
@@ -73,24 +74,32 @@ def cost_model(target: str) -> CostModel:
 
 def named_cost(target: str, name: str) -> KernelCost:
     """The cost of an instance such as `inverse_ntt_32`."""
-    return next(each for each in cost_model(target).prices.kernels.values() if each.name == name)
+    return next(each for each in _usual_costs(target) if each.name == name)
 
 
 def keccak_cycles(target: str) -> float:
     """One permutation."""
-    routines = (
-        each for cost in cost_model(target).prices.kernels.values() for each in cost.routines
-    )
+    routines = (each for cost in _usual_costs(target) for each in cost.routines)
     return next(each.cycles / each.calls for each in routines if each.calls)
+
+
+def _usual_costs(target: str) -> Iterable[KernelCost]:
+    """The shipped costs also hold the small forms, whose kernels have the same names."""
+    return cost_model(target).of_calls(_plain_signer()).values()
+
+
+@cache
+def _plain_signer() -> Recorded:
+    return plan("ML-DSA-44", "sign", "reference").unit().recorded
 
 
 def modelled_work(target: str, *plans: OperationPlan) -> Work:
     """The plans' own expected calls, each at the measured cost of its kernel."""
     model, parts = cost_model(target), []
-    for plan in plans:
-        recorded = plan.unit().recorded
-        costs, counts = model.of_calls(recorded), expected_calls(plan.program).items()
+    for chosen in plans:
+        recorded = chosen.unit().recorded
+        costs, counts = model.of_calls(recorded), expected_calls(chosen.program).items()
         permutations = sum(each.calls * n for call, n in counts for each in costs[call].routines)
-        cycles = model.estimate(recorded, plan.arena_bytes).cycles
+        cycles = model.estimate(recorded, chosen.arena_bytes).cycles
         parts.append(Work.of(cycles, permutations, [(call.kernel.name, n) for call, n in counts]))
     return Work.sum(parts)

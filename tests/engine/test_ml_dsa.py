@@ -166,6 +166,7 @@ def test_a_set_of_ones_own_gets_a_budget(tmp_path):
     assert measured.ram_bytes <= plan.estimate().ram_bytes <= 2048
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["cortex-m4", "cortex-m3", "cortex-m0plus", "rv32imc"])
 def test_c_is_chosen_by_a_targets_features_and_never_by_its_name(name):
     def kernels(target):

@@ -146,7 +146,7 @@ def test_the_peers_figures_are_those_of_the_baselines():
         p, operation = SCHEME.parameter_set(row["parameter_set"]), names[row["operation"]]
         name = row["implementation"].removesuffix(" clean")
         figures = int(row["ram_bytes"]), int(row["instructions"])
-        assert (name, *figures) in SCHEME.peers(p, operation, row["cpu"])
+        assert (name, *figures) in [each[:3] for each in SCHEME.peers(p, operation, row["cpu"])]
 
 
 @pytest.mark.slow

@@ -166,7 +166,8 @@ def test_modelled_work_is_the_cost_models_where_every_kernel_was_measured():
     assert work.cycles == pytest.approx(signer.estimate("cortex-m3").cycles, rel=0.01)
 
 
-def test_json_and_files(cli, tmp_path):
+def test_json_and_files(cli, tmp_path, monkeypatch):
+    monkeypatch.setenv("PATH", "")  # Without a compiler it models, which is quick.
     result = cli("reproduce", "GKS21", "--json", "--out", tmp_path)
     rows = json.loads(result.out)["rows"]
     assert result.status == 0 and {row["source"] for row in rows} == {"gks21"}

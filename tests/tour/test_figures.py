@@ -19,6 +19,8 @@ MAKE = ROOT / "figures" / "make.py"
 def test_a_fronts_labels_stay_inside_the_figure_and_apart(panels):
     # Signing has the widest legend. Fixed options keep the search short.
     options = {"window": 256, "w_bits": 24, "cs": "lanes", "ct": "lanes", "keep": 0}
+    options |= {"batch": 1, "shortlist": "off", "w": "arena", "y_bits": 32, "product_window": 64}
+    options |= dict.fromkeys(["s1_cache", "s2_cache", "t0_cache", "vector_cache"], 0)
     fronts = [lab.explore("ML-DSA-44", "sign", options, secret_scratch=s) for s in (False, True)]
     figure = plot_fronts([fronts] * panels).figure
     renderer = FigureCanvasAgg(figure).get_renderer()

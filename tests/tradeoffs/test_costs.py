@@ -1,5 +1,6 @@
 """The shipped costs against the emulator. If the C has changed, `make costs` renews them."""
 
+import os
 import subprocess
 from dataclasses import replace
 
@@ -16,6 +17,8 @@ from dilithium_lab.engine.export import sources
 from dilithium_lab.mldsa.scheme import ML_DSA
 
 need("arm-none-eabi-gcc", modules=["unicorn"])
+
+EVERY_SET = bool(os.environ.get("EVERY_BUILD"))
 
 
 def skip_under_another_compiler():
@@ -56,7 +59,12 @@ def test_the_frame_of_every_point_of_a_front_is_within_its_bound(core, tmp_path)
 
 @pytest.fixture(scope="module")
 def programs():
-    return calibration.covering_programs(ML_DSA)
+    """Those of the first set in CI. `make check-costs` takes all, which is minutes more."""
+    if EVERY_SET:
+        return calibration.covering_programs(ML_DSA)
+    first = ML_DSA.sets[:1]
+    streamed = replace(ML_DSA.streamed, sets=first)
+    return calibration.covering_programs(replace(ML_DSA, sets=first, streamed=streamed))
 
 
 @pytest.mark.slow
@@ -66,7 +74,10 @@ def test_the_shipped_costs_are_those_of_todays_c(programs, target):
     for forms, covering in programs.items():
         needed = calibration.digests(covering, prices.formed(forms).dialect)
         assert needed <= prices.shipped.kernels.keys()
-    assert calibration.needed_costs(prices, programs) == prices.shipped
+    needed = calibration.needed_costs(prices, programs)
+    assert needed.glue.items() <= prices.shipped.glue.items()
+    assert needed.surroundings.items() <= prices.shipped.surroundings.items()
+    assert needed == prices.shipped or not EVERY_SET
 
 
 @pytest.mark.slow

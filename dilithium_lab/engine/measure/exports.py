@@ -148,7 +148,8 @@ def build_export(
             return toolchain.build([*sources, hook], flags=flags, keep=keep and [*keep, hook.stem])
     except BuildError as error:
         made_for, core = targets.TARGETS.get(manifest.target), targets.core(toolchain.target)
-        if made_for and made_for.cpu not in (None, core.cpu) and ".S:" in str(error):
+        refused = ".S:" in str(error) or "#error" in str(error)
+        if made_for and made_for.cpu not in (None, core.cpu) and refused:
             raise InputError(
                 f"this export has assembly for {made_for.name}, which {core.name} cannot run; "
                 f"export it again with --target {core.name}"
