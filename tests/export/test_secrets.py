@@ -132,7 +132,7 @@ def test_no_secret_stays_in_other_builds(strategy, level):
     "fault",
     [
         (r"\(bytes\) \+", "(bytes) / 2 +"),
-        pytest.param((r"movs r3, #0\\n mov ip, r2", "mov r3, ip"), marks=slow),
+        pytest.param(("mov ip, r2", "ldr ip, [sp, #-168]"), marks=slow),
     ],
 )
 def test_secrets_stay_when_a_wipe_falls_short(fault):
