@@ -70,7 +70,7 @@ check-costs: $(VENV)/has-test
 	EVERY_BUILD=1 $(BIN)/python -m pytest tests/tradeoffs/test_costs.py
 
 check-builds: $(VENV)/has-test
-	EVERY_BUILD=1 $(BIN)/python -m pytest -n 2 tests/export/test_builds.py
+	EVERY_BUILD=1 $(BIN)/python -m pytest -n 2 tests/export/test_builds.py tests/export/test_folder.py
 
 check-matrix: $(VENV)/has-test
 	EVERY_BUILD=1 $(BIN)/python -m pytest -n auto tests/checks/test_matrix.py $(ARGS)

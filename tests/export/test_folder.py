@@ -21,6 +21,9 @@ ARM = "arm-none-eabi-gcc"
 STRICT = "-std=c99 -Wall -Wextra -Werror -pedantic -Wconversion -Wshadow -Wstrict-prototypes -Wvla"
 COMPILERS = [("gcc", "portable"), ("clang", "portable"), *((ARM, core) for core in CORES)]
 
+# Each build of every variant takes long, so CI takes two, and `make check-builds` all.
+SOME_COMPILERS = COMPILERS if os.environ.get("EVERY_BUILD") else COMPILERS[1:3]
+
 
 def compile_in(folder, compiler, target, *arguments):
     need(compiler)
@@ -55,7 +58,7 @@ def test_no_warning_writable_global_or_library_call(tmp_path, compiler, target):
 
 
 @slow
-@pytest.mark.parametrize(("compiler", "target"), COMPILERS)
+@pytest.mark.parametrize(("compiler", "target"), SOME_COMPILERS)
 def test_nor_in_any_variant(tmp_path, compiler, target):
     assert_clean_and_self_contained(side_by_side(VARIANTS, target), tmp_path, compiler)
 
@@ -87,9 +90,7 @@ def test_a_multiplier_is_there_only_if_it_is_used(method):
 
 
 @slow
-@pytest.mark.parametrize(
-    ("compiler", "target"), [("gcc", "portable"), ("clang", "portable"), *((ARM, c) for c in CORES)]
-)
+@pytest.mark.parametrize(("compiler", "target"), SOME_COMPILERS)
 def test_strict_aliasing_under_link_time_optimisation(compiler, target):
     names = ["brs22", "reference", "scratch", "lanes", "kronecker"]
     export, flags = side_by_side(names, target), ("-O3", "-flto", "-fstrict-aliasing")
