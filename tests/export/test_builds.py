@@ -158,7 +158,8 @@ def assert_keeps_to(chosen, export):
     caller = Emulated(export.files, chosen.target, chosen.cflags, cc=chosen.cc, trap_unaligned=trap)
     assert_matches_spec(Exported(caller, export))
     if core.fixed_r9:
-        assert not re.search(r"\br9\b", "".join(export.files[n] for n in export.files if ".S" in n))
+        assembly = "".join(text for name, text in export.files.items() if ".S" in name)
+        assert not re.search(r"\br9\b", assembly.replace("-ffixed-r9", ""))
     if core.pure_code:
         image = caller.machine.image
         for each in (x for x in image.functions if x.name.startswith("lab_")):
