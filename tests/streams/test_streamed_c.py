@@ -171,7 +171,7 @@ def test_measure_gives_whole_ram_the_traffic_and_the_longest_stretch(cli, tmp_pa
     assert costs["verify"]["read_bytes"] > P44.pk_bytes + P44.sig_bytes
     for cost in costs.values():
         assert cost["ram_bytes"] < cost["whole_ram_bytes"] <= 3072
-        assert 9000 < cost["stretch_instructions"] < 150_000
+        assert 9000 < cost["stretch_instructions"] < cost["instructions"] / 10
 
 
 def test_the_watchdogs_hook_costs_nothing_when_it_is_not_used():
