@@ -38,7 +38,7 @@ def test_signing_in_2_kib_is_as_modelled(tmp_path):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("core", [*CORES, *OTHER_CORES])
+@pytest.mark.parametrize("core", [*CORES, *OTHER_CORES] if EVERY_SET else CORES[::2])
 def test_the_frame_of_every_point_of_a_front_is_within_its_bound(core, tmp_path):
     skip_under_another_compiler()
     model = cost_model(ML_DSA, core)
