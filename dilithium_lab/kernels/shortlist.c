@@ -72,10 +72,8 @@ $INLINE uint32_t $word_at_secret(const uint8_t *words, unsigned count, uint32_t 
         const uint32_t chosen = (uint32_t)$if_negative(inside, (int32_t)1 << (wanted & (step - 1)));
         $EACH(i, step)
             found += $host_word(words + 4 * i) * (uint32_t)$barrier((int32_t)(chosen >> i & 1));
-//% if not arm and not riscv
-        /* Or GCC ends the loop by comparing it, which valgrind takes for a branch on a secret. */
+        /* Or a compiler may end the loop by comparing this secret, and not the address. */
         wanted = (uint32_t)$barrier((int32_t)wanted);
-//% endif
     }
     return found;
 }
