@@ -118,7 +118,7 @@ $INLINE void $sum_lanes($u32 *result, const uint8_t *position, uint32_t signs,
 
 //= ODD_SKEWS
 #define $ODD_SKEWS(registers) \
-    "bcs 4f\n" $ADD_SKEWED_LANES("1", registers) "4:" $ADD_SKEWED_LANES("3", registers)
+    "3: bcs 4f\n" $ADD_SKEWED_LANES("1", registers) "4:" $ADD_SKEWED_LANES("3", registers)
 
 //= EIGHT_SUMS
 #define $EIGHT_SUMS "r6, r7, r8, r10, r11, r12, lr, sp"
@@ -147,7 +147,8 @@ $INLINE void $sum_lanes($u32 *result, const uint8_t *position, uint32_t signs,
 //% elif thumb1
 /* lab_sum_lanes with the signs in r5. The stack holds the table, `first` with the number of negative
    shares from bit 9 up, then r0, r1 and r3 as they came, and then the last sum.
-   Label 1 takes a term and puts its share's sign in r1, 2 adds aligned words, and 6 finishes. */
+   Label 1 takes a term and puts its share's sign in r1, 2 adds aligned words, and 6 finishes.
+   Only lanes of 8 bits can start at an odd address, and so have a label 3 to go to. */
 #define $SUM_LANES(name, shift, registers, odd_skews) \
     $ASSEMBLY void name($IN_REGISTER $u32 *sums, $IN_REGISTER const uint8_t *position, \
                         $IN_REGISTER uint32_t signs, $IN_REGISTER const $lanes *lanes) \
@@ -170,8 +171,8 @@ $INLINE void $sum_lanes($u32 *result, const uint8_t *position, uint32_t signs,
                 "eors r1, r2\n adds r1, #1\n lsls r2, r1, #9\n adds r4, r2\n str r4, [sp, #4]\n" \
                 "negs r1, r1\n adds r1, r1\n adds r1, #1\n" \
                 "lsrs r0, #" shift "\n ldr r2, [sp]\n adds r0, r2\n" \
-                "lsls r2, r0, #31\n bne 3f\n bcc 2b\n" $ADD_SKEWED_LANES("2", registers) \
-                "3:" odd_skews); \
+                "lsls r2, r0, #31\n .if " shift " == 24\n bne 3f\n .endif\n bcc 2b\n" \
+                $ADD_SKEWED_LANES("2", registers) odd_skews); \
     }
 //% endif
 

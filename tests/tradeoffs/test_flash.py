@@ -115,13 +115,7 @@ def test_a_form_that_the_user_fixed_holds_and_a_strategy_is_refused():
         ("ML-DSA-65", {"only": "verify"}),
         ("ML-DSA-44", {}),
         ("ML-DSA-65", {"image": 3500, **BOOT}),
-        pytest.param(
-            "ML-DSA-87",
-            {"image": 6000, "target": "cortex-m0plus", **BOOT},
-            marks=pytest.mark.xfail(
-                reason="the model counts lab_sum_lanes_8_half, which is unused"
-            ),
-        ),
+        ("ML-DSA-87", {"image": 6000, "target": "cortex-m0plus", **BOOT}),
         ("ML-DSA-65", {"image": 8192, "stream": True, **BOOT}),
         (["ML-DSA-44", "ML-DSA-87"], {"image": 7000, **BOOT}),
         ("ML-DSA-44", {"options": LADDER[4] | {"cs": "lanes", "ct": "lanes"}}),
