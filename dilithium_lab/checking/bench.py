@@ -10,6 +10,7 @@ from dilithium_lab.checking.report import NotRun, Result
 from dilithium_lab.checking.residue import MU, residue
 from dilithium_lab.checking.steering import Steering
 from dilithium_lab.checking.timing import SECRET_OPERATIONS, Finding, permutation_timing, timing
+from dilithium_lab.engine.c.replacing import Supplied
 from dilithium_lab.engine.emulator import Fault, Image, Machine
 from dilithium_lab.engine.measure.subjects import Function
 from dilithium_lab.engine.toolchain import Build
@@ -40,7 +41,7 @@ class Bench:
         framed = [p for p in self._sets if hashes and p.version.frames_message]
         for check in checks:
             if check == "timing" and secrets:
-                alone = permutation_timing(self._strict, self._prefix)
+                alone = permutation_timing(self._strict, self._permutation)
                 yield self._gather(Result("", "Keccak", check), alone)
             if check == "residue" and framed:
                 left = residue(self._device(framed[0], self._strict), MU)
@@ -105,6 +106,13 @@ class Bench:
         return Machine(self._image, self._core, strict=True, trap_unaligned=trap)
 
     @cached_property
+    def _permutation(self) -> str:
+        """The name of Keccak's permutation, which may be the user's own."""
+        forms = (x.options.get("keccak") for each in self._sets.values() for x in each.values())
+        supplied = (Supplied(form).function for form in forms if ":" in str(form))
+        return next(supplied, f"{self._prefix}_keccak_f")
+
+    @cached_property
     def _strict(self) -> Machine:
         return self._strict_machine()
 
@@ -115,4 +123,4 @@ class Bench:
     @cached_property
     def _steered(self) -> tuple[Machine, Steering]:
         machine = self._strict_machine()
-        return machine, Steering(machine, self._prefix)
+        return machine, Steering(machine, self._permutation)

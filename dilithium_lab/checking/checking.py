@@ -5,7 +5,6 @@ import os
 import re
 from collections.abc import Iterable, Mapping
 from contextlib import ExitStack
-from importlib.metadata import version
 from pathlib import Path
 
 from tqdm import tqdm
@@ -14,6 +13,7 @@ from allocator.errors import InputError, choose
 from dilithium_lab.checking.bench import CHECKS, Bench
 from dilithium_lab.checking.report import Report, Result
 from dilithium_lab.engine.emulator import Machine
+from dilithium_lab.engine.export.stamp import generator
 from dilithium_lab.engine.folders import MANIFEST
 from dilithium_lab.engine.measure import exports
 from dilithium_lab.engine.measure.examining import of_set
@@ -56,7 +56,8 @@ def check(
             bar.update()
 
         toolchain = Toolchain(target or manifest.known_target, cc, cflags)
-        build = built(sources, manifest.prefix, toolchain)
+        with exports.explaining_errors(Path(folder), manifest, toolchain):
+            build = built(sources, manifest.prefix, toolchain)
         subjects = of_set(exports.exported_sets(Machine(build), manifest, ML_DSA, 0), set)
         sets = {each.parameters: each.entries for each in subjects}
         bench = Bench(build, sets, manifest.prefix, tick)
@@ -74,7 +75,7 @@ def check(
         raise InputError(f"this export has nothing for {' or '.join(chosen)}; leave out --only")
     listing = "".join(f"{_sha256(data)}  {name}\n" for name, data in sources.items())
     return Report(
-        f"Dilithium Lab {version('dilithium-lab')}",
+        generator(),
         build.target,
         build.compiler,
         build.flags,

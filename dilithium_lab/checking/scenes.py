@@ -35,33 +35,23 @@ _DRAWS, _ROUNDS, _TRIES = 32, 2000, 20
 
 @dataclass(frozen=True)
 class Scene:
-    """Under `script`, `seed` gives `pk` and `sk`, and `signer` signs MESSAGE as `signature`.
-
-    `signer` is `sk`, but in the scene that `shares_t0` it has the first scene's t0.
-    """
+    """Under `script`, `seed` gives `pk` and `sk`, and `sk` signs MESSAGE as `signature`."""
 
     script: Script
     seed: bytes
     pk: bytes
     sk: bytes
-    signer: bytes
     mu: bytes
     rnd: bytes
     signature: bytes
-    shares_t0: bool
 
 
 @cache
-def scenes(p: Parameters, from_seed: bool) -> Sequence[Scene]:
-    """Three: random secrets; others with the same t0; and secrets at their extremes.
-
-    A signer that works `from_seed` computes t0, so the second scene keeps s1 and s2 for that.
-    """
+def scenes(p: Parameters) -> Sequence[Scene]:
+    """Three: two with random secrets, and one with secrets at their extremes."""
     for number in range(_TRIES):
         public = _Public(p, np.random.default_rng([number, 0]))
-        first = _Key(public, np.random.default_rng([number, 1]))
-        second = _Key(public, np.random.default_rng([number, 2]), first, same_s=from_seed)
-        keys = [first, second, _Key(public, np.random.default_rng([number, 3]), extreme=True)]
+        keys = [_Key(public, np.random.default_rng([number, n]), extreme=n == 3) for n in (1, 2, 3)]
         if all(norm(key.ct0) < p.gamma2 for key in keys):
             hints = _likely_hints(p, keys)
             return [key.scene(hints, place) for place, key in zip((2, 13, 7), keys, strict=True)]
@@ -92,26 +82,14 @@ class _Failure(NamedTuple):
 
 
 class _Key:
-    def __init__(
-        self,
-        public: _Public,
-        rng: np.random.Generator,
-        t0_of: "_Key | None" = None,
-        *,
-        same_s: bool = False,
-        extreme: bool = False,
-    ) -> None:
+    def __init__(self, public: _Public, rng: np.random.Generator, *, extreme: bool) -> None:
         self.public, self.rng, self.extreme = public, rng, extreme
         self.p = p = public.p
         self.streams: list[bytes] = [self._secret_stream(each) for each in public.accepted]
-        if t0_of and same_s:
-            self.streams = t0_of.streams
         s = np.array([sampling.rej_bounded_poly(p, io.BytesIO(each)) for each in self.streams])
         self.s1, self.s2 = s[: p.l], s[p.l :]
         a_hat = np.repeat(public.a[..., None], N, axis=-1)
-        self.pk, self.own_t0 = public_half(p, public.rho, self.s1, self.s2, a_hat)
-        self.t0: Poly = t0_of.t0 if t0_of else self.own_t0
-        self.shares_t0 = t0_of is not None
+        self.pk, self.t0 = public_half(p, public.rho, self.s1, self.s2, a_hat)
         self.cs1, self.cs2, self.ct0 = map(public.times_c, (self.s1, self.s2, self.t0))
 
     def scene(self, hints: Poly, place: int) -> Scene:
@@ -123,12 +101,9 @@ class _Key:
         masks = [self._mask(hints, _Failure(check, _WINDOW[place])) for check in _REJECTIONS]
         for attempt, y in enumerate(masks + masks[-1:] * _SPARE_ATTEMPTS):
             self._steer_attempt(script, sampling.mask_seed(p, key, rnd, mu), mu, attempt, y)
-        sk, signer = (
-            packing.sk_encode(p, public.rho, key, tr, self.s1, self.s2, t0)
-            for t0 in (self.own_t0, self.t0)
-        )
+        sk = packing.sk_encode(p, public.rho, key, tr, self.s1, self.s2, self.t0)
         signature = packing.sig_encode(p, public.c_tilde, masks[-1] + self.cs1, hints)
-        return Scene(script, seed, self.pk, sk, signer, mu, rnd, signature, self.shares_t0)
+        return Scene(script, seed, self.pk, sk, mu, rnd, signature)
 
     def _steer_key(self, script: Script, sigma: bytes, key: bytes) -> bytes:
         p, rho = self.p, self.public.rho

@@ -45,10 +45,10 @@ class Script:
 class Steering:
     """Makes a machine's permutation follow `script`. Do this before the machine's first call."""
 
-    def __init__(self, machine: Machine, prefix: str) -> None:
+    def __init__(self, machine: Machine, function: str) -> None:
         self.script = Script()
         self._machine = machine
-        for name in permutations(machine.image, prefix):
+        for name in permutations(machine.image, function):
             machine.replace(name, self._permute)
 
     def _permute(self, state: int, *_: int) -> int:
@@ -59,9 +59,8 @@ class Steering:
         return 0
 
 
-def permutations(image: Image, prefix: str) -> list[str]:
-    """The functions that permute. Link-time optimisation adds to their names."""
-    wanted = f"{prefix}_keccak_f"
+def permutations(image: Image, wanted: str) -> list[str]:
+    """The copies of the function that permutes. Link-time optimisation adds to their names."""
     if names := [each.name for each in image.functions if each.name.split(".")[0] == wanted]:
         return names
     raise InputError(

@@ -13,6 +13,8 @@ need(modules=["unicorn", "capstone", "elftools"])
 from checks import exports  # noqa: E402
 
 import dilithium_lab as lab  # noqa: E402
+from dilithium_lab.checking.scenes import scenes  # noqa: E402
+from dilithium_lab.spec import packing  # noqa: E402
 
 slow = pytest.mark.slow
 PROMPTS = ROOT / "vectors/edges/ML-DSA-44"
@@ -82,6 +84,41 @@ def test_bad_arguments_give_one_line(cli, folder, arguments, cause):
 def test_a_folder_that_is_no_export_gives_one_line(cli, tmp_path):
     done = cli("check", tmp_path)
     assert done.status == 2 and "has no export.json" in done.err
+
+
+def test_the_keys_whose_timing_is_compared_share_no_secret():
+    p = exports.plans("streamed")[0].parameters
+    keys = [packing.split(packing.sk_layout(p), scene.sk) for scene in scenes(p)]
+    for part in ("K", "s1", "s2", "t0"):
+        assert len({key[part] for key in keys}) == 3
+
+
+OWN_KECCAK = """
+#include <stdint.h>
+void other_keccak_f(uint32_t *state);
+void chip(uint32_t *state)
+{
+    for (volatile uint32_t turns = TURNS; turns; turns--) {}
+    other_keccak_f(state);
+}
+"""
+
+
+@slow
+def test_a_keccak_of_ones_own_is_checked_too(tmp_path):
+    need_toolchain("cortex-m4")
+    lab.export("ML-DSA-44", tmp_path, only="keygen", options={"keccak": "chip:300"})
+    with pytest.raises(lab.InputError, match="calls your chip; put a"):
+        lab.check(tmp_path, only="timing")
+    other = lab.export("ML-DSA-44", only="keygen", prefix="other").files
+    (tmp_path / "other.S").write_text(other["other_keccak_f.S"])
+    (tmp_path / "chip.c").write_text(OWN_KECCAK.replace("TURNS", "state[0] % 8"))
+    report = lab.check(tmp_path, only="timing")
+    assert [(x.operation, bool(x.findings)) for x in report.results if x.runs > 1] == [
+        ("Keccak", True),
+        ("keygen", False),
+    ]
+    assert "in chip" in report.findings[0]
 
 
 def _in_kernels(old, new):

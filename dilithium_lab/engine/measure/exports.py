@@ -2,7 +2,8 @@
 
 import re
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -138,7 +139,7 @@ def build_export(
     sources = source_files(folder, manifest)
     functions = [entry.function for each in manifest.sets for entry in each.operations.values()]
     keep = functions if any(flag.startswith("-flto") for flag in toolchain.cflags) else []
-    try:
+    with explaining_errors(folder, manifest, toolchain):
         if not watchdog:
             return toolchain.build(sources, keep=keep)
         with tempfile.TemporaryDirectory() as scratch:
@@ -146,6 +147,13 @@ def build_export(
             hook.write_text(Watchdog.SOURCE, "utf-8")
             flags = [Watchdog.flag(manifest.prefix)]
             return toolchain.build([*sources, hook], flags=flags, keep=keep and [*keep, hook.stem])
+
+
+@contextmanager
+def explaining_errors(folder: Path, manifest: Manifest, toolchain: Toolchain) -> Iterator[None]:
+    """A build that fails for another core, or for want of the user's function, says so."""
+    try:
+        yield
     except BuildError as error:
         made_for, core = targets.TARGETS.get(manifest.target), targets.core(toolchain.target)
         refused = ".S:" in str(error) or "#error" in str(error)
