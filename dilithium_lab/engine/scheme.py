@@ -204,12 +204,24 @@ class Scheme:
         """Raise `InputError` if the C cannot serve a set."""
 
     def sizes(self, p: Any, units: Sequence["Unit"]) -> dict[str, int]:
-        """The header's `NAME_BYTES` macros: by default, one for each buffer."""
-        found = (each for unit in units for each in buffers(unit.program))
+        """The header's `NAME_BYTES` macros: by default, one for each buffer.
+
+        Where operations have buffers of one name and several sizes, each macro names its operation.
+        """
+        found: dict[str, dict[str, int]] = {}
+        for unit in units:
+            for each in (x for x in buffers(unit.program) if x.place is not Place.FLASH):
+                sizes = found.setdefault(name := identifier(each.id).upper(), {})
+                if sizes.setdefault(unit.operation, each.format.size) != each.format.size:
+                    raise InputError(
+                        f"two buffers of {unit.task.name} would both be {name} in the header's "
+                        f"macros; rename {each.id}"
+                    )
         return {
-            identifier(each.id).upper(): each.format.size
-            for each in found
-            if each.format.size and each.place is not Place.FLASH
+            f"{operation.upper()}_{name}" if len(set(sizes.values())) > 1 else name: size
+            for name, sizes in found.items()
+            for operation, size in sizes.items()
+            if size
         }
 
     def most_attempts(self, p: Any) -> int:

@@ -3,6 +3,7 @@
 import json
 import re
 import shutil
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -28,7 +29,7 @@ from allocator.program import (
     retry,
     when,
 )
-from dilithium_lab.engine import Twin, copy, zero
+from dilithium_lab.engine import Operation, Twin, copy, zero
 
 need("arm-none-eabi-gcc", modules=["unicorn", "capstone", "elftools"])
 
@@ -141,6 +142,53 @@ def test_any_schedule_becomes_c_that_agrees_with_its_python():
     export = lab.export("short", scheme=toys.scheme_of(awkward, oracle=None))
     assert self_test(export) == 0
     assert "== LAB_TOO_MANY_ATTEMPTS" in export.files["selftest/selftest.c"]
+
+
+def copying(outputs, secret=False):
+    """An operation's schedule, which gives a copy of one frame under each of these names."""
+
+    def schedule(v, p, options):
+        v.capture = caller_input(Array(toys.NARROW, p.frames), secret=secret)
+        for name, wide in outputs.items():
+            setattr(v, name, caller_output(toys.WIDE if wide else toys.NARROW))
+            half = toys.halve(v.capture[0])
+            assign(getattr(v, name), copy(toys.square(half) if wide else half))
+
+    return schedule
+
+
+def test_a_buffer_may_have_a_name_that_the_c_uses():
+    names = [
+        "memset",
+        "memcmp",
+        "uint8_t",
+        "lab_run",
+        "LAB_OK",
+        "lab_line",
+        "expanded",
+        "capture_0",
+        "memset_0",
+    ]
+    scheme = toys.scheme_of(copying(dict.fromkeys(names)), oracle=None)
+    assert self_test(lab.export("short", scheme=scheme)) == 0
+
+
+def test_no_macro_stands_for_two_sizes():
+    operations = [
+        Operation(name, copying({"out": wide}), toys.samples)
+        for name, wide in (("wide", True), ("narrow", False))
+    ]
+    header = lab.export("short", scheme=replace(toys.SCHEME, operations=operations, options=[]))
+    sizes = re.findall(r"LAB_(\w*(?:OUT|CAPTURE))_BYTES (\d+)", header.files["lab.h"])
+    assert dict(sizes) == {"WIDE_OUT": "128", "NARROW_OUT": "64", "CAPTURE": "192"}
+    with pytest.raises(lab.InputError, match="would both be K in the header's macros; rename K"):
+        lab.export("short", scheme=toys.scheme_of(copying({"k": False, "K": True}), oracle=None))
+
+
+def test_the_header_does_not_vouch_for_the_timing_of_a_users_kernels():
+    scheme = toys.scheme_of(copying({"out": True}, secret=True), oracle=None)
+    text = " ".join(lab.export("short", scheme=scheme).files["lab.h"].replace("*", "").split())
+    assert "their author must vouch for them: halve, square." in text
 
 
 def test_a_schedule_that_departs_from_the_oracle_is_exported_with_a_warning():

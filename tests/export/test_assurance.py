@@ -133,6 +133,7 @@ def test_the_header_and_readme_fit_the_key_format_and_speak_of_timing(key_format
     for name in ("lab.h", "README.md"):
         text = " ".join(files[name].replace("*", "").split())
         assert "Timing may show" in text and "64-bit result meets only public values" in text
+        assert "must vouch" not in text
 
 
 @pytest.mark.parametrize(("target", "frame"), [("cortex-m0plus", 36), ("rv32imc", 128)])

@@ -1,5 +1,6 @@
 """Turn a program into one C function: loops stay loops, and each address comes from arena.h."""
 
+import re
 from collections.abc import Iterator, Mapping
 
 from allocator.formats.header import c_names
@@ -30,7 +31,11 @@ from dilithium_lab.engine.c.twins import parameters
 MAX_ATTEMPTS = "LAB_MAX_ATTEMPTS"
 _EACH = "each"
 _LARGEST_ENUMERATOR = 0x7FFF  # An int may have 16 bits.
-_OWN_NAMES = ("arena", "arguments", "call", "status", "V", "B", _EACH)
+# The export's own names, and those of the C library that it uses.
+_TAKEN = re.compile(
+    rf"arena|arguments|call|status|V|B|{_EACH}|(lab|LAB)_\w*"
+    r"|mem(set|cpy|cmp)|offsetof|(size|u?int\w+)_t|(SIZE|U?INT\w+)_(MAX|MIN)"
+)
 
 
 def schedule_function(
@@ -71,7 +76,7 @@ def statements(
 def member(variable: Variable | str) -> str:
     """The C name of a caller's buffer, or of a counter."""
     name = identifier(variable if isinstance(variable, str) else variable.id)
-    return f"x_{name}" if name in _OWN_NAMES else name
+    return f"x_{name}" if _TAKEN.fullmatch(name) else name
 
 
 def counter_bytes(program: Program) -> int:

@@ -1,20 +1,22 @@
 """What an export's header and README tell its callers, beside the scheme's own notes."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
+from allocator.program import Kernel
 from allocator.program.streams import kernel_calls
 from allocator.program.tree import reads_secret
 from dilithium_lab.engine import targets
+from dilithium_lab.engine.c.twins import is_ours
 from dilithium_lab.engine.export import supplied
 from dilithium_lab.engine.export.units import Unit
 
 
 def notes(units: Sequence[Unit], target: targets.Target) -> list[str]:
-    has_secrets = any(
-        reads_secret(call) for unit in units for call in kernel_calls(unit.program.calls)
-    )
+    calls = (call for unit in units for call in kernel_calls(unit.program.calls))
+    on_secrets = {call.kernel for call in calls if reads_secret(call)}
     theirs = (each.note for each in supplied.of_units(units))
-    return [*units[0].task.scheme.notes(units), *theirs, *_guarantees(target) * has_secrets]
+    guarantees = _guarantees(target, on_secrets) if on_secrets else []
+    return [*units[0].task.scheme.notes(units), *theirs, *guarantees]
 
 
 def stack_to_reserve(stack_bytes: int | None, target: targets.Target) -> str:
@@ -37,11 +39,13 @@ def stack_to_reserve(stack_bytes: int | None, target: targets.Target) -> str:
     )
 
 
-def _guarantees(target: targets.Target) -> list[str]:
+def _guarantees(target: targets.Target, on_secrets: Iterable[Kernel]) -> Iterator[str]:
+    """What the core must do for the kernels that see secrets, and what they do in return."""
     if not target.cpu:
         multiplies = (
-            "So must its multiplies, also those with a 64-bit result, unless it is a Cortex-M3 or "
-            "has only 16-bit Thumb, for which the C does without those."
+            "So must its multiplies, also those with a 64-bit result. The C does without those on "
+            "a Cortex-M3, on a core that has only 16-bit Thumb, and wherever you define "
+            "LAB_LONG_MULTIPLY as 0."
         )
     elif target.constant_time_long_multiply:
         multiplies = "So must its multiplies, also those with a 64-bit result."
@@ -49,8 +53,13 @@ def _guarantees(target: targets.Target) -> list[str]:
         multiplies = (
             "So must its 32-bit multiply; one with a 64-bit result meets only public values."
         )
-    return [
+    yield (
         "The core must load, store, shift, add and do logic in a time that does not depend on the "
-        f"data. {multiplies} No secret meets a divide.",
-        "What an interrupt saves during a call may hold secrets, and is not wiped.",
-    ]
+        f"data. {multiplies} No secret meets a divide."
+    )
+    if theirs := sorted({kernel.name for kernel in on_secrets if not is_ours(kernel)}):
+        yield (
+            "What is said here of timing holds for the kernels of Dilithium Lab. These others see "
+            f"secrets too, and their author must vouch for them: {', '.join(theirs)}."
+        )
+    yield "What an interrupt saves during a call may hold secrets, and is not wiped."

@@ -53,9 +53,14 @@ def _kept(unit: Unit) -> Variable | None:
     return precomputed(unit.program) if unit.task.operation.precomputation else None
 
 
+def _name(variable: Variable) -> str:
+    """A buffer's name here. The self-test's other names start with `lab_`, as none of these do."""
+    return f"x_{_KEPT}" if (name := member(variable)) == _KEPT else name
+
+
 def _written(unit: Unit) -> dict[str, Variable]:
     """The buffers that a test of this operation needs in RAM, by their names in C."""
-    outputs = {member(each): each for each in buffers(unit.program) if each.place is Place.OUTPUT}
+    outputs = {_name(each): each for each in buffers(unit.program) if each.place is Place.OUTPUT}
     return outputs | ({_KEPT: kept} if (kept := _kept(unit)) else {})
 
 
@@ -107,7 +112,7 @@ class _Set:
         afterwards = []
         for argument in (each for each in entry.arguments if each.parameters):
             variable = variables[argument.buffer]
-            name, size = member(variable), variable.format.size
+            name, size = _name(variable), variable.format.size
             if variable is kept:
                 arguments.append(_KEPT)
             elif argument.passed and not variable.place.is_output:
@@ -117,7 +122,7 @@ class _Set:
                 arguments += [f"READER({first})" if variable.place.is_stream else first, *rest]
             elif variable.place.is_stream:
                 known = self._value(case.outputs.get(variable.id, b""), variable.id)
-                self._writers[name := f"{name}_expected"] = None
+                self._writers[name := f"lab_expected_{name}"] = None
                 yield f"{name}.next = {known}, {name}.left = {0 if case.refusal else size};"
                 arguments.append(f"WRITER({name})")
                 afterwards.append(f"!{name}.left")
@@ -137,6 +142,6 @@ class _Set:
             return "NULL" if value is None else str(value)
         if not value:
             return "NULL"
-        fresh = f"{identifier(name)}_{len(self._constants)}"
+        fresh = f"lab_known_{identifier(name)}_{len(self._constants)}"
         name = self._constants.setdefault((value, aligned), fresh)
         return f"{name}.bytes" if aligned else name

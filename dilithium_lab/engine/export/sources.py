@@ -113,9 +113,8 @@ def refuse_taken_name(unit: Unit) -> None:
 
 @cache
 def _fixed_names() -> frozenset[str]:
-    texts = map(template_text, ("stack.h", "stack.c", "runner.c", "hooks.c"))
-    found = re.findall(r"\b(?:lab|LAB)_\w+", "".join(texts))
-    return frozenset([*found, "lab_selftest", "lab_selftest_with", "lab_reader", "lab_writer"])
+    texts = map(template_text, ("stack.h", "stack.c", "runner.c", "hooks.c", "selftest.c"))
+    return frozenset(re.findall(r"\b(?:lab|LAB)_\w+", "".join(texts)))
 
 
 def _own_names(units: Sequence[Unit]) -> Iterator[str]:
