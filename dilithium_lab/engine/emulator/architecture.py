@@ -37,6 +37,7 @@ class Architecture:
     endless_loops: tuple[bytes, ...]
     may_write_sp: bytes
     instructions: Callable[[bytes], Iterator[Instruction]]
+    size: Callable[[bytes], int]
     refusal: Callable[[Instruction, Target], str]
 
     def after_dynamic_stack_steps(self, code: bytes) -> Iterator[int]:
@@ -67,6 +68,7 @@ ARM = Architecture(
     endless_loops=(b"\xfe\xe7",),
     may_write_sp=thumb.MAY_WRITE_SP,
     instructions=thumb.instructions,
+    size=thumb.size,
     refusal=thumb.refusal,
 )
 RISCV = Architecture(
@@ -85,6 +87,7 @@ RISCV = Architecture(
     endless_loops=(b"\x01\xa0", b"\x6f\x00\x00\x00"),
     may_write_sp=riscv.MAY_WRITE_SP,
     instructions=riscv.instructions,
+    size=riscv.size,
     refusal=riscv.refusal,
 )
 

@@ -69,10 +69,10 @@ def first_difference(
     """
     ignored = list(ignore)
     left, right = (_events(machine.image, run, ignored) for run in (one, other))
+    if np.array_equal(left, right):
+        return None
     common = min(len(left), len(right))
     differing = np.flatnonzero((left[:common] != right[:common]).any(axis=1))
-    if not len(differing) and len(left) == len(right):
-        return None
     at = int(differing[0]) if len(differing) else common
     pair = [trace[at].tolist() for trace in (left, right) if at < len(trace)]
     # An access that only one run makes, under an IT, comes before the other run's next event.

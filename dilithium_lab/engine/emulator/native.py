@@ -2,6 +2,7 @@
 
 import ctypes
 import functools
+import struct
 import weakref
 from ctypes import c_int, c_uint32, c_uint64, c_void_p
 from pathlib import Path
@@ -14,10 +15,11 @@ from unicorn.unicorn_py3.unicorn import Uc
 from dilithium_lab.engine.emulator.c_hooks import add_c_hook, hook_library, unicorn_function
 from dilithium_lab.engine.emulator.hooks import MAX_EVENTS, Request, Stop, Tally
 from dilithium_lab.engine.emulator.memory import SLOT_BITS, SLOTS_START
-from dilithium_lab.engine.emulator.program import Program
+from dilithium_lab.engine.emulator.program import Block, Probe, Program
 
 _SOURCE = Path(__file__).with_name("hooks.c")
-_Describe = ctypes.CFUNCTYPE(c_int, c_uint32, c_uint32, ctypes.POINTER(c_uint32))
+_Describe = ctypes.CFUNCTYPE(c_int, c_uint32, c_uint32, c_void_p)
+_BLOCK, _PROBE = (struct.Struct(f"{len(kind._fields)}I") for kind in (Block, Probe))
 
 
 def _fields(kind: Any, names: str) -> list[tuple[str, Any]]:
@@ -102,14 +104,14 @@ class NativeHooks:
             culprit=state.culprit,
         )
 
-    def _describe(self, address: int, size: int, fields: Any) -> bool:
+    def _describe(self, address: int, size: int, fields: int) -> bool:
         try:
             values = self._program.block(address, size) if size else self._program.probe(address)
         except BaseException as error:  # It cannot pass through C, so finish() raises it.
             self._refusal = error
             return False
-        for position, value in enumerate(values):
-            fields[position] = value
+        data = (_BLOCK if size else _PROBE).pack(*values)
+        ctypes.memmove(fields, data, len(data))
         return True
 
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cache, cached_property, lru_cache
 from typing import NamedTuple
 
 from dilithium_lab.engine.emulator import thumb
@@ -18,6 +18,7 @@ DIVISION_ROUTINE = re.compile(r"__aeabi_u?[il]div(mod)?|__u?(div|mod)[sd]i3")
 MULTIPLY_ROUTINE = re.compile("__aeabi_lmul|__muldi3")
 NO_REGISTER = 32
 _LONGEST_STRAIGHT_RUN = 4096
+_SINGLE_ACCESS = re.compile("(ldr|str)s?[bh]?|[ls][bhw]u?")
 
 
 class Block(NamedTuple):
@@ -63,7 +64,7 @@ class Program:
         self.taken_branch = taken_branch_cycles(core)
         self.stubs: set[int] = set()
         self.stub = self.architecture.returns[core.compressed]
-        self._forgiving = (core.thumb2 or core.unaligned_access) and not trap_unaligned
+        self._reader = _reader(core, trap_unaligned)
         self._routine_operands = {
             symbol.address: self.architecture.arguments[: 4 if re.search("_u?l|di3", name) else 2]
             for name, symbol in image.symbols.items()
@@ -79,36 +80,26 @@ class Program:
         if address in CALLBACKS:
             return Block(0, 0, 0, False, 0, address, True)
         code = self._code(address, size)
-        block = list(self.architecture.instructions(code))
-        if not block:
+        if len(code) < 2:
             raise Fault(f"jump to {address:#010x}, where there is no code")
         if code in self.architecture.endless_loops:
             raise Fault(f"endless loop at {self.image.locate(address)}")
-        end = address
-        for instruction in block:
-            if refusal := self.architecture.refusal(instruction, self.core):
-                raise Fault(f"{refusal}, at {self.image.locate(end)}")
-            end += instruction.size
-        owner, last = self.image.owner(address), block[-1]
+        block = self._reader.block(code)
+        if isinstance(block, _Refusal):
+            raise Fault(f"{block.reason}, at {self.image.locate(address + block.offset)}")
+        count, cycles, _, _, dip, last, branches = block
+        owner = self.image.owner(address)
         is_entry = self.image.functions[owner].address == address
-        cycles, dip = block_cycles(block, self.core), stack_dip(block)
-        return Block(len(block), cycles, owner, is_entry, dip, end - last.size, last.is_branch)
+        return Block(count, cycles, owner, is_entry, dip, address + last, branches)
 
     def probe(self, address: int) -> Probe:
-        instruction = self.instruction(address)
-        assert instruction, "the block hook has refused addresses with no code"
-        timed = {*self._routine_operands.get(address, ()), *instruction.divided}
-        if not self.core.constant_time_long_multiply:
-            timed.update(instruction.long_multiplied)
-        operands = sum(1 << register for register in timed)
-        access, sample = instruction.access, self._samples.get(address, -1) + 1
-        if access is None or (access.base == thumb.PC and not self.core.riscv):
-            return Probe(0, 0, 0, 0, 0, 0, operands, sample)
-        index = NO_REGISTER if access.scaled is None else access.scaled
-        single = re.fullmatch("(ldr|str)s?[bh]?|[ls][bhw]u?", instruction.name)
-        mask = 0 if self._forgiving and single else min(access.width, 4) - 1
-        offset = access.offset % 2**32
-        return Probe(access.base, index, access.shift, offset, access.width, mask, operands, sample)
+        code = self._code(address, 4)
+        probe = self._reader.probe(code[: self.architecture.size(code)])
+        if address not in self._routine_operands and address not in self._samples:
+            return probe
+        timed = sum(1 << register for register in self._routine_operands.get(address, ()))
+        sample = self._samples.get(address, -1) + 1
+        return probe._replace(operands=probe.operands | timed, sample=sample)
 
     def stack_samples(self) -> Iterator[tuple[int, int]]:
         """Where the stack pointer must be read inside a block, each with the dip after it.
@@ -130,3 +121,44 @@ class Program:
     def _code(self, address: int, size: int) -> bytes:
         stubbed = address in self.stubs or address in CALLBACKS
         return self.stub if stubbed else self.image.code(address, size)
+
+
+class _Refusal(NamedTuple):
+    reason: str
+    offset: int
+
+
+class _Reader:
+    """What code is, wherever it lies. Images share most of theirs, so the answers are kept."""
+
+    def __init__(self, core: Target, trap_unaligned: bool) -> None:
+        self._core, self._architecture = core, architecture(core)
+        self._forgiving = (core.thumb2 or core.unaligned_access) and not trap_unaligned
+        self.block, self.probe = lru_cache(1 << 15)(self._block), lru_cache(1 << 16)(self._probe)
+
+    def _block(self, code: bytes) -> Block | _Refusal:
+        """As if it lay at address 0, in no function."""
+        block, end = list(self._architecture.instructions(code)), 0
+        for instruction in block:
+            if reason := self._architecture.refusal(instruction, self._core):
+                return _Refusal(reason, end)
+            end += instruction.size
+        cycles, last = block_cycles(block, self._core), block[-1]
+        return Block(len(block), cycles, 0, 0, stack_dip(block), end - last.size, last.is_branch)
+
+    def _probe(self, encoding: bytes) -> Probe:
+        instruction = next(self._architecture.instructions(encoding))
+        timed, access = set(instruction.divided), instruction.access
+        if not self._core.constant_time_long_multiply:
+            timed.update(instruction.long_multiplied)
+        operands = sum(1 << register for register in timed)
+        if access is None or (access.base == thumb.PC and not self._core.riscv):
+            return Probe(0, 0, 0, 0, 0, 0, operands, 0)
+        index = NO_REGISTER if access.scaled is None else access.scaled
+        single = _SINGLE_ACCESS.fullmatch(instruction.name)
+        mask = 0 if self._forgiving and single else min(access.width, 4) - 1
+        offset = access.offset % 2**32
+        return Probe(access.base, index, access.shift, offset, access.width, mask, operands, 0)
+
+
+_reader = cache(_Reader)

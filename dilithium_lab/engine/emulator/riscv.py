@@ -29,7 +29,7 @@ _DISASSEMBLER = capstone.Cs(
 
 
 class RiscV(Instruction):
-    @property
+    @functools.cached_property
     def is_branch(self) -> bool:
         return bool(_BRANCH.fullmatch(self.name))
 
@@ -37,7 +37,7 @@ class RiscV(Instruction):
     def is_load(self) -> bool:
         return self.access is not None and self.name.startswith("l")
 
-    @property
+    @functools.cached_property
     def stack_step(self) -> int | None:
         reads_only = self.is_branch or (self.access and not self.is_load)
         if reads_only or not self.operands.startswith("sp,"):
@@ -58,9 +58,14 @@ def instructions(code: bytes) -> Iterator[RiscV]:
     """Decode straight through `code`."""
     offset = 0
     while offset + 2 <= len(code):
-        size = 4 if code[offset] & 3 == 3 else 2
-        yield _decode(code[offset : offset + size])
-        offset += size
+        end = offset + size(code, offset)
+        yield _decode(code[offset:end])
+        offset = end
+
+
+def size(code: bytes, offset: int = 0) -> int:
+    """Of the instruction at `offset`."""
+    return 4 if code[offset] & 3 == 3 else 2
 
 
 def refusal(instruction: Instruction, core: Target) -> str:

@@ -41,16 +41,16 @@ _DISASSEMBLER = capstone.Cs(capstone.CS_ARCH_ARM, capstone.CS_MODE_THUMB | capst
 
 
 class Thumb(Instruction):
-    @property
+    @functools.cached_property
     def is_multiple(self) -> bool:
         return bool(_MULTIPLE.match(self.name))
 
-    @property
+    @functools.cached_property
     def is_branch(self) -> bool:
         loads_pc = self.is_multiple and PC in self.registers
         return loads_pc or self.operands.startswith("pc,") or bool(_BRANCH.fullmatch(self.name))
 
-    @property
+    @functools.cached_property
     def guarded(self) -> int:
         return len(self.name) - 1 if re.fullmatch("it[te]*", self.name) else 0
 
@@ -64,7 +64,7 @@ class Thumb(Instruction):
             return self.registers[2:]
         return self.registers if self.name in ("umlal", "smlal", "umaal") else ()
 
-    @property
+    @functools.cached_property
     def stack_step(self) -> int | None:
         if self.access and self.access.base == SP and self.access.step:
             return self.access.step
@@ -81,9 +81,14 @@ def instructions(code: bytes) -> Iterator[Thumb]:
     """Decode straight through `code`."""
     offset = 0
     while offset + 2 <= len(code):
-        size = 4 if code[offset + 1] >= 0xE8 else 2
-        yield _decode(code[offset : offset + size])
-        offset += size
+        end = offset + size(code, offset)
+        yield _decode(code[offset:end])
+        offset = end
+
+
+def size(code: bytes, offset: int = 0) -> int:
+    """Of the instruction at `offset`."""
+    return 4 if code[offset + 1] >= 0xE8 else 2
 
 
 def refusal(instruction: Instruction, core: Target) -> str:
