@@ -57,7 +57,7 @@ costs: $(VENV)/has-emulator
 	cp build/costs/*.json dilithium_lab/mldsa/costs/
 
 check-forms: $(VENV)/has-dev
-	EVERY_FORM=1 $(BIN)/python -m pytest -n 2 tests/twins/test_small_kernels.py tests/export/test_small.py
+	EVERY_BUILD=1 $(BIN)/python -m pytest -n 2 tests/twins/test_small_kernels.py tests/export/test_small.py
 
 check-fronts: $(VENV)/has-base
 	set -e; for target in $(TARGETS); do for set in $(SETS); do \

@@ -13,6 +13,8 @@ CORES = ("cortex-m4", "cortex-m3", "cortex-m0plus")
 """The quick tests run on these."""
 OTHER_CORES = ("cortex-m33+nodsp", "cortex-m23", "rv32imc")
 """With those, these have every set of features by which C is chosen."""
+EVERY_BUILD = bool(os.environ.get("EVERY_BUILD"))
+"""The `make check-*` targets set this. Tests that take a sample of a matrix then take all of it."""
 
 
 def shared(relative):

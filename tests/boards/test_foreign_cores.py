@@ -1,13 +1,12 @@
 """Portable C gives the spec's answers where an int has 16 bits, and on a big-endian core."""
 
-import os
 import re
 import subprocess
 from functools import cache
 
 import pytest
 from boards.building import build
-from support import OPERATIONS, need
+from support import EVERY_BUILD, OPERATIONS, need
 from twins import catalogue
 
 import dilithium_lab as lab
@@ -40,7 +39,7 @@ _BUILDS = {
     ),
 }
 # An AVR is slow to simulate, so the slow tests give it one, and `make check-boards` all.
-_FOR_AVR = list(_BUILDS) if os.environ.get("EVERY_BUILD") else ["windows"]
+_FOR_AVR = list(_BUILDS) if EVERY_BUILD else ["windows"]
 
 
 @cache

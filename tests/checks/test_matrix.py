@@ -3,10 +3,8 @@
 The slow tests take a sample, and `make check-matrix` takes every export through every toolchain.
 """
 
-import os
-
 import pytest
-from support import need
+from support import EVERY_BUILD, need
 from twins import catalogue
 
 need(modules=["unicorn", "capstone", "elftools"])
@@ -47,9 +45,7 @@ def _matrix():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(
-    ("name", "build"), list(_matrix()) if os.environ.get("EVERY_BUILD") else _SAMPLE
-)
+@pytest.mark.parametrize(("name", "build"), list(_matrix()) if EVERY_BUILD else _SAMPLE)
 def test_no_secret_shows_or_stays(name, build):
     assert exports.findings(name, build) == []
 

@@ -3,7 +3,6 @@
 The slow tests take a sample of the toolchains, and `make check-builds` takes all.
 """
 
-import os
 import re
 from functools import cache
 
@@ -11,6 +10,7 @@ import pytest
 from export.callers import Emulated, edited, need_toolchain
 from export.harness import Exported, assert_matches_spec, work
 from export.variants import P44, SMALL
+from support import EVERY_BUILD
 
 import dilithium_lab as lab
 from dilithium_lab.engine.c.library import Dialect
@@ -27,7 +27,7 @@ TIGHT = {"ram": 2048, "secret_scratch": True}
 
 def builds(sample, more):
     """Each is a target, a compiler, and flags."""
-    chosen = dict.fromkeys([*sample, *more] if os.environ.get("EVERY_BUILD") else sample)
+    chosen = dict.fromkeys([*sample, *more] if EVERY_BUILD else sample)
     return pytest.mark.parametrize("build", chosen)
 
 

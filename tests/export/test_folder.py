@@ -11,7 +11,7 @@ import pytest
 from export.callers import Emulated, Host, built_files, edited, run
 from export.harness import CORES, ML_DSA, Exported, assert_matches_spec
 from export.variants import CUSTOM, VARIANTS, side_by_side
-from support import need
+from support import EVERY_BUILD, need
 
 import dilithium_lab as lab
 from dilithium_lab.engine import Export
@@ -22,7 +22,7 @@ STRICT = "-std=c99 -Wall -Wextra -Werror -pedantic -Wconversion -Wshadow -Wstric
 COMPILERS = [("gcc", "portable"), ("clang", "portable"), *((ARM, core) for core in CORES)]
 
 # Each build of every variant takes long, so CI takes two, and `make check-builds` all.
-SOME_COMPILERS = COMPILERS if os.environ.get("EVERY_BUILD") else COMPILERS[1:3]
+SOME_COMPILERS = COMPILERS if EVERY_BUILD else COMPILERS[1:3]
 
 
 def compile_in(folder, compiler, target, *arguments):

@@ -1,6 +1,6 @@
 """Exports in the small forms, against outside answers, edge cases and the spec.
 
-`make check-forms` sets EVERY_FORM, and then these take each combination of forms, on each core.
+Under `make check-forms`, these take each combination of forms, on each core.
 """
 
 from dataclasses import replace
@@ -13,8 +13,8 @@ from export.harness import CORES, ML_DSA, Exported, assert_matches_spec, caller_
 from export.test_answers import acvp_tests, passes_acvp, short_edge_cases
 from export.test_secrets import leavings
 from export.variants import VARIANTS
-from support import OPERATIONS, shared
-from twins.catalogue import EVERY_FORM, SMALL, SMALL_ON_CORES, SOME_SMALL, form_options
+from support import EVERY_BUILD, OPERATIONS, shared
+from twins.catalogue import SMALL, SMALL_ON_CORES, SOME_SMALL, form_options
 
 import dilithium_lab as lab
 from dilithium_lab.engine import Export
@@ -51,25 +51,25 @@ def test_these_tests_reach_each_value_of_each_form():
 @pytest.mark.parametrize("form", SMALL)
 def test_acvp(form, mode):
     tests = acvp_tests(shared(f"conformance/acvp/ML-DSA-{mode}-FIPS204"))
-    tests = tests[:: 1 if EVERY_FORM else 5]
+    tests = tests[:: 1 if EVERY_BUILD else 5]
     exported = {name: Exported(*built(form), name) for name in ML_DSA}
     assert [x["tcId"] for x in tests if not passes_acvp(mode, x, exported[x["parameterSet"]])] == []
 
 
 @slow
 @pytest.mark.parametrize("form", SMALL)
-@pytest.mark.parametrize("name", ML_DSA if EVERY_FORM else ML_DSA[:1])
+@pytest.mark.parametrize("name", ML_DSA if EVERY_BUILD else ML_DSA[:1])
 def test_edge_cases(name, form):
-    cases = edge_cases(name) if EVERY_FORM else short_edge_cases()
+    cases = edge_cases(name) if EVERY_BUILD else short_edge_cases()
     assert wrong_cases(Exported(*built(form), name), cases) == []
 
 
 @slow
-@pytest.mark.parametrize("form", COMBINATIONS if EVERY_FORM else SOME_SMALL)
+@pytest.mark.parametrize("form", COMBINATIONS if EVERY_BUILD else SOME_SMALL)
 def test_variants_match_the_spec_and_valgrind_sees_no_secret(form):
     """A small kernel must take what a usual one gives, and the other way round."""
     names = [name for name in VARIANTS if not name.startswith("ram")]
-    if not EVERY_FORM:
+    if not EVERY_BUILD:
         names = ["scratch"]
     export = variants(form, names, "portable")
     tracked = form in SMALL

@@ -3,10 +3,8 @@
 The slow tests prove two verifiers, and `make check-proofs` all that is listed here.
 """
 
-import os
-
 import pytest
-from support import OPERATIONS, need
+from support import EVERY_BUILD, OPERATIONS, need
 
 import dilithium_lab as lab
 from dilithium_lab.proofs import eva, prove
@@ -47,7 +45,7 @@ def planned(chosen):
 
 
 @slow
-@pytest.mark.parametrize("chosen", dict.fromkeys(_ALL if os.environ.get("EVERY_BUILD") else _IN_CI))
+@pytest.mark.parametrize("chosen", dict.fromkeys(_ALL if EVERY_BUILD else _IN_CI))
 def test_it_is_proved(chosen):
     need("frama-c", "gcc")
     assert prove(planned(chosen)).alarms == []

@@ -1,24 +1,21 @@
 """The shipped costs against the emulator. If the C has changed, `make costs` renews them."""
 
-import os
 import subprocess
 from dataclasses import replace
 
 import pytest
-from support import CORES, OTHER_CORES, need
+from support import CORES, EVERY_BUILD, OTHER_CORES, need
 
 import dilithium_lab as lab
 from dilithium_lab.engine import targets, toolchain
 from dilithium_lab.engine.costs import calibration
-from dilithium_lab.engine.costs.model import cost_model
+from dilithium_lab.engine.costs.model import CostModel, cost_model
 from dilithium_lab.engine.costs.prices import Prices
 from dilithium_lab.engine.costs.store import Costs
 from dilithium_lab.engine.export import sources
 from dilithium_lab.mldsa.scheme import ML_DSA
 
 need("arm-none-eabi-gcc", modules=["unicorn"])
-
-EVERY_SET = bool(os.environ.get("EVERY_BUILD"))
 
 
 def skip_under_another_compiler():
@@ -38,7 +35,7 @@ def test_signing_in_2_kib_is_as_modelled(tmp_path):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("core", [*CORES, *OTHER_CORES] if EVERY_SET else CORES[::2])
+@pytest.mark.parametrize("core", [*CORES, *OTHER_CORES] if EVERY_BUILD else CORES[::2])
 def test_the_frame_of_every_point_of_a_front_is_within_its_bound(core, tmp_path):
     skip_under_another_compiler()
     model = cost_model(ML_DSA, core)
@@ -60,7 +57,7 @@ def test_the_frame_of_every_point_of_a_front_is_within_its_bound(core, tmp_path)
 @pytest.fixture(scope="module")
 def programs():
     """Those of the first set in CI. `make check-costs` takes all, which is minutes more."""
-    if EVERY_SET:
+    if EVERY_BUILD:
         return calibration.covering_programs(ML_DSA)
     first = ML_DSA.sets[:1]
     streamed = replace(ML_DSA.streamed, sets=first)
@@ -77,7 +74,7 @@ def test_the_shipped_costs_are_those_of_todays_c(programs, target):
     needed = calibration.needed_costs(prices, programs)
     assert needed.glue.items() <= prices.shipped.glue.items()
     assert needed.surroundings.items() <= prices.shipped.surroundings.items()
-    assert needed == prices.shipped or not EVERY_SET
+    assert needed == prices.shipped or not EVERY_BUILD
 
 
 @pytest.mark.slow
@@ -89,10 +86,14 @@ def test_the_shipped_costs_are_what_is_measured_again():
     fresh.measure(plan.unit().recorded for plan in plans)
     assert len(fresh.kernels) > 30
     for digest, cost in fresh.kernels.items():
-        # Means may be over other calls than those that the shipped ones were.
-        times = {
-            name: getattr(cost, name) for name in ("name", "instructions", "cycles", "routines")
-        }
-        assert replace(shipped.kernels[digest], **times) == cost
-        assert shipped.kernels[digest].instructions == pytest.approx(cost.instructions, rel=0.25)
+        kept = shipped.kernels[digest]
+        assert kept.stack_bytes == cost.stack_bytes
+        # A branch to another function is 2 bytes shorter if that happens to lie near.
+        assert kept.flash_bytes == pytest.approx(cost.flash_bytes, abs=4)
+        assert dict(kept.symbols) == pytest.approx(dict(cost.symbols), abs=4)
+        # The means may be over other calls. A hint takes longer to insert if rows are out of order.
+        assert kept.instructions == pytest.approx(cost.instructions, rel=0.5)
+    for plan in plans:
+        again = CostModel(fresh).estimate(plan.unit().recorded, plan.arena_bytes)
+        assert plan.estimate().instructions == pytest.approx(again.instructions, rel=0.01)
     assert [fresh.glue(x.task) for x in plans] == [shipped.glue(x.task) for x in plans]

@@ -1,10 +1,9 @@
 """The kernel instances that real programs call, over a spread of sets and options."""
 
-import os
 from functools import cache
 from itertools import product
 
-from support import CORES, OPERATIONS, OTHER_CORES
+from support import CORES, EVERY_BUILD, OPERATIONS, OTHER_CORES
 from twins import runners
 
 from dilithium_lab.engine.c.library import Dialect
@@ -15,17 +14,15 @@ from dilithium_lab.mldsa.forms import FORMS, LADDER
 from dilithium_lab.mldsa.scheme import ML_DSA
 from dilithium_lab.spec.parameters import Q, custom_parameters, parameters
 
-EVERY_FORM = bool(os.environ.get("EVERY_FORM"))
-"""`make check-forms` sets this."""
 # Between them, these have each value of each form.
 SOME_SMALL = [
     "round bytes table loops",
     "loops bytes powers smallest",
     "round bytes products runtime",
 ]
-SMALL = [" ".join(each.values()) for each in LADDER] if EVERY_FORM else SOME_SMALL
+SMALL = [" ".join(each.values()) for each in LADDER] if EVERY_BUILD else SOME_SMALL
 SMALL_ON_CORES = [
-    *(product(SMALL, (*CORES, *OTHER_CORES)) if EVERY_FORM else zip(SMALL, CORES, strict=True))
+    *(product(SMALL, (*CORES, *OTHER_CORES)) if EVERY_BUILD else zip(SMALL, CORES, strict=True))
 ]
 
 _LOW_RAM = {"rows": 1, "keep": 0, "y": "packed", "cs": "lanes", "ct": "lanes"}

@@ -1,13 +1,14 @@
 """The small forms of the kernels meet the same tests as the usual ones."""
 
 import pytest
+from support import EVERY_BUILD
 from twins import catalogue, test_edge_cases
-from twins.catalogue import EVERY_FORM, SMALL, SMALL_ON_CORES
+from twins.catalogue import SMALL, SMALL_ON_CORES
 from twins.secrecy import leaks
 from twins.test_twins import compare_all
 
 pytestmark = pytest.mark.slow
-PARTS = ["core", "more"][: 1 + EVERY_FORM]
+PARTS = ["core", "more"][: 1 + EVERY_BUILD]
 
 # Each edge case runs again here, on this module's fixtures.
 globals().update(
