@@ -28,6 +28,7 @@ _PRINTABLE = bytes(range(32, 127)) + b"\t\n\r"
 _SAMPLE = 1 << 16
 _PROMPT = re.compile(r"\s*(?:\((?:gdb|lldb)\)|[$>](?: |$)|=> |J-Link>|[\w@:~/.-]+\$(?: |$))")
 _LABEL = re.compile(r"\s*(?![0-9a-fA-F]+ ?:)[A-Za-z_][\w ()./-]{0,60}?(?::| =|=(?=\s*[\w\"']))")
+_BASE32 = re.compile(r"(?:[A-Z2-7]{30,}|[a-z2-7]{30,})=+")
 _PEM = re.compile(r"-----BEGIN ([A-Z0-9 -]{1,60}?)-----(.*?)(?:-----END \1-----|\Z)", re.DOTALL)
 
 
@@ -206,6 +207,8 @@ def _join(rows: list[tuple[int, str]]) -> str:
 
 def _base64(text: str, subject: Subject, sure: bool) -> bytes | None:
     padded = text.rstrip().endswith("=")
+    if padded and _BASE32.fullmatch(joined := "".join(text.split())) and len(set(joined)) > 8:
+        raise subject.error("it looks like base32; decode it first, as with `base32 -d`")
     if (digits.is_mostly_hex(text) and not padded) or (data := digits.from_base64(text)) is None:
         return None
     # Many words and file names are base64 too, so something more must speak for it.

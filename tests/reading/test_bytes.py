@@ -161,6 +161,8 @@ def test_text_is_raw_only_when_that_is_said(tmp_path):
         (DATA.hex()[:50] + "...", "left out"),
         ("hello world", "not hexadecimal"),
         ("password", "not hexadecimal"),
+        (base64.b32encode(bytes(range(100, 134))).decode(), "base32"),
+        (base64.b32encode(bytes(range(100, 134))).decode().lower(), "base32"),
         ("see [1] for more", "not hexadecimal"),
         ("# nothing but a comment", "no bytes"),
         (FORMS["base64"][:-3], "not hexadecimal"),

@@ -1,7 +1,7 @@
 """A decoded instruction, as far as counting needs: memory accessed, and the stack pointer."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -58,6 +58,14 @@ class Instruction(ABC):
     @abstractmethod
     def long_multiplied(self) -> tuple[int, ...]:
         """The registers that a multiply reads, if it gives the high word of its product."""
+
+
+def encodings(code: bytes, size: Callable[[bytes, int], int]) -> Iterator[bytes]:
+    """The bytes of each instruction, given the `size` of the one at an offset."""
+    offset = 0
+    while offset + 2 <= len(code):
+        start, offset = offset, offset + size(code, offset)
+        yield code[start:offset]
 
 
 def stack_dip(instructions: Iterable[Instruction]) -> int:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 import capstone
 
-from dilithium_lab.engine.emulator.instruction import Access, Instruction
+from dilithium_lab.engine.emulator.instruction import Access, Instruction, encodings
 from dilithium_lab.engine.targets import Target
 
 SP, LR, PC = 13, 14, 15
@@ -79,11 +79,7 @@ class Thumb(Instruction):
 
 def instructions(code: bytes) -> Iterator[Thumb]:
     """Decode straight through `code`."""
-    offset = 0
-    while offset + 2 <= len(code):
-        end = offset + size(code, offset)
-        yield _decode(code[offset:end])
-        offset = end
+    return map(_decode, encodings(code, size))
 
 
 def size(code: bytes, offset: int = 0) -> int:
