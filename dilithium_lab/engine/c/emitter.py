@@ -125,7 +125,7 @@ class _Emitter:
         self.secrets = any(map(reads_secret, program.calls))
 
     def lines(self) -> Iterator[str]:
-        body = list(self._fed(self.program.body))
+        body = list(self._nested(self.program.body, ""))
         # Small forms keep what they can in registers, where the others spare the frame.
         small = bool(self.linker.dialect.forms)
         arena = "arena" if small else "call->arena"
@@ -153,14 +153,12 @@ class _Emitter:
         yield from body
         yield f"{INDENT}return LAB_OK;\n}}\n\n#undef V\n#undef B"
 
-    def _fed(self, body: list[Node]) -> Iterator[str]:
-        """The watchdog is fed before each step outside the loops, and at each turn of a loop."""
-        for node in body:
-            yield from [INDENT + streams.FEED] * isinstance(node, Call)
-            yield from self._nested([node], "")
-
     def _nested(self, body: list[Node], reject: str) -> Iterator[str]:
-        return (INDENT + line for node in body for line in self._node(node, reject))
+        """The watchdog is fed before each call, so that no stretch is longer than one kernel."""
+        for node in body:
+            if isinstance(node, Call) and node.elements <= 1:
+                yield INDENT + streams.FEED
+            yield from (INDENT + line for line in self._node(node, reject))
 
     def _node(self, node: Node, reject: str) -> Iterator[str]:
         if isinstance(node, Call):
@@ -178,7 +176,6 @@ class _Emitter:
     def _loop(self, node: Loop, reject: str) -> Iterator[str]:
         name = member(node.counter.name)
         yield f"for ({name} = {node.counter.start}; {name} < {node.counter.stop}; {name}++) {{"
-        yield INDENT + streams.FEED
         yield from self._nested(node.body, reject)
         yield "}"
 
@@ -193,7 +190,6 @@ class _Emitter:
             start += f", {place} = 0"
             step += f", {place} = (uint16_t)({place} == {last} ? 0 : {place} + 1)"
         yield f"for ({start};; {step}) {{"
-        yield INDENT + streams.FEED
         most = MAX_ATTEMPTS if limit == self.attempts else limit
         over = f"{share}[0] >= {most} || " * bool(share)
         yield f"{INDENT}if ({over}{name} == {most})"
@@ -221,8 +217,10 @@ class _Emitter:
             yield from wrapped(f"if (!{function}", arguments, "))")
             yield INDENT + (f"goto {reject};" if reject else failure)
         elif call.elements > 1:
-            yield f"for ({_EACH} = 0; {_EACH} < {call.elements}; {_EACH}++)"
+            yield f"for ({_EACH} = 0; {_EACH} < {call.elements}; {_EACH}++) {{"
+            yield INDENT + streams.FEED
             yield from (INDENT + line for line in wrapped(function, arguments, ");"))
+            yield "}"
         else:
             yield from wrapped(function, arguments, ");")
 
