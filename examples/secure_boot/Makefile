@@ -18,8 +18,8 @@ $(BUILD)/%-private.pem $(BUILD)/%-public.pem:
 	mkdir -p $(BUILD)
 	$(PYTHON) owner.py key $(BUILD)/$*-private.pem $(BUILD)/$*-public.pem
 
-$(BUILD)/%/key.h: $(BUILD)/%-private.pem
-	$(LAB) key $(BUILD)/$*-public.pem --out $(@D)
+$(BUILD)/%/key.h: $(BUILD)/%-public.pem
+	$(LAB) key $< --out $(@D)
 
 $(BUILD)/mldsa/lab.h: Makefile
 	$(LAB) export ML-DSA-65 --only verify --stream --target cortex-m0plus $(BUDGET) --out $(@D)

@@ -15,6 +15,8 @@ CONTEXT = b"boot"
 
 
 def make_key(private: Path, public: Path) -> None:
+    if public.exists():
+        raise ValueError(f"{public} exists, and a new key would replace it; move it away")
     key, pem = MLDSA65PrivateKey.generate(), form.Encoding.PEM
     with os.fdopen(os.open(private, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
         file.write(key.private_bytes(pem, form.PrivateFormat.PKCS8, form.NoEncryption()))
@@ -22,7 +24,13 @@ def make_key(private: Path, public: Path) -> None:
 
 
 def sign(private: Path, image: Path, signature: Path) -> None:
-    key = form.load_pem_private_key(private.read_bytes(), None)
+    try:
+        key = form.load_pem_private_key(private.read_bytes(), None)
+    except (TypeError, ValueError):
+        raise ValueError(
+            f"{private} must be a PEM key that is not encrypted and holds only its seed; "
+            "`openssl pkey -provparam ml-dsa.output_formats=seed-only` converts to that"
+        ) from None
     if not isinstance(key, MLDSA65PrivateKey):
         raise ValueError(f"{private} is not an ML-DSA-65 key")
     signature.write_bytes(key.sign(image.read_bytes(), CONTEXT))

@@ -3,10 +3,13 @@
 python trials.py build
 """
 
+import shutil
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
+
+from storage import storage
 
 QEMU = [
     *("qemu-system-arm", "-machine", "microbit", "-nographic", "-semihosting"),
@@ -15,10 +18,6 @@ QEMU = [
 RUNS = "boot: accepted; image: running"
 REFUSED = "boot: refused"
 UNREADABLE = "boot: cannot read the storage"
-
-
-def storage(key: bytes, signature: bytes, image: bytes) -> bytes:
-    return len(image).to_bytes(4, "little") + key + signature + image
 
 
 def flipped(data: bytes, at: int) -> bytes:
@@ -64,4 +63,9 @@ def main(build: Path) -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(main(Path(sys.argv[1])) if len(sys.argv) == 2 else __doc__)
+    if not shutil.which(QEMU[0]):
+        sys.exit(f"error: {QEMU[0]} is missing; install the package of that name")
+    try:
+        sys.exit(main(Path(sys.argv[1])) if len(sys.argv) == 2 else __doc__)
+    except OSError as error:
+        sys.exit(f"error: {error}; run make first")
