@@ -135,11 +135,13 @@ class Streams:
         if offset + size > self._sizes[id]:
             raise ArenaError(f"{id} is read beyond its {self._sizes[id]} bytes")
         try:
-            data = bytes(self._ends[id](offset, size))  # type: ignore[misc]
+            data = self._ends[id](offset, size)  # type: ignore[misc]
         except OSError as error:
             self.error = error
             return None
-        if len(data) != size:
+        if not isinstance(data, bytes | bytearray | memoryview):
+            raise InputError(f"the reader of {id} must return bytes, not {type(data).__name__}")
+        if len(data := bytes(data)) != size:
             raise InputError(f"the reader of {id} gave {len(data)} bytes when asked for {size}")
         self.bytes_read += size
         return data

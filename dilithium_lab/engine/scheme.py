@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from allocator.errors import InputError, NegativeAnswer, choose
 from allocator.program import Names, Notation, Program, Run
+from allocator.program.language import ATTEMPTS
 from allocator.program.source import ScheduleError
 from allocator.program.tree import Place, Variable
 from dilithium_lab.engine.c.library import Library
@@ -36,11 +37,6 @@ class Landmark(NamedTuple):
 def buffers(program: Program) -> list[Variable]:
     """The caller's buffers, in the order in which the schedule declared them."""
     return [variable for variable in program.variables if variable.place is not Place.ARENA]
-
-
-def caller_bytes(program: Program) -> int:
-    """What the caller's buffers add to RAM, to give whole RAM."""
-    return sum(each.format.size for each in program.variables if takes_callers_ram(each))
 
 
 def takes_callers_ram(variable: Variable) -> bool:
@@ -114,6 +110,12 @@ class Operation:
     def entries(self, p: Any, options: Options, program: Program) -> Sequence[Entry]:
         """The C functions. `measure` times the first."""
         return [Entry("", self.purpose, [Argument.of(each) for each in buffers(program)])]
+
+    def caller_bytes(self, p: Any, program: Program) -> int:
+        """What the caller's buffers add to RAM, to give whole RAM."""
+        # The numbers of the attempts are passed by value, and so are a part of the stack.
+        counted = (x for x in program.variables if takes_callers_ram(x) and x.id != ATTEMPTS)
+        return sum(each.format.size for each in counted)
 
     def plain(self, p: Any) -> Mapping[str, Any]:
         """Where the schedule that saves no memory differs from the options' defaults."""

@@ -73,6 +73,10 @@ class Sign(MlDsaOperation):
     def describe(self, p: Parameters, number: int, inputs: Inputs) -> str:
         return f"message {number}"
 
+    def caller_bytes(self, p: Parameters, program: Program) -> int:
+        """With `rnd`, whose format has no size because a deterministic signer leaves it out."""
+        return super().caller_bytes(p, program) + p.rnd_bytes
+
     def plain(self, p: Parameters) -> Mapping[str, Any]:
         return {"rows": p.k, "keep": p.k}
 

@@ -48,7 +48,8 @@ def test_an_export_is_measured(export):
     assert 0 < result.flash_bytes - result.flash_without_keccak_bytes < 32
     sign = result.operation("sign")
     assert sign.ram_bytes == 200 + sign.stack_bytes > 200
-    assert (sign.runs, sign.buffer_bytes, sign.options) == (2, 2420 + 2560 + 2, {"cs": "ntt"})
+    assert (sign.runs, sign.options) == (2, {"cs": "ntt"})
+    assert sign.buffer_bytes == 2420 + 2560 + 2 + 32  # The signature, key, message and rnd.
     assert sign.instructions < sign.max_instructions
     rows = {row.function: row for row in sign.profile}
     copy, keccak = rows["lab_k_copy_1"], rows["lab_keccak_f"]

@@ -146,6 +146,7 @@ def test_misuse_is_refused_while_recording(mistake, message):
         ({}, "text is read"),
         ({"text": DATA[1:]}, "needs 12"),
         ({"text": lambda offset, size: b"x"}, "gave 1 bytes"),
+        ({"text": lambda offset, size: size}, "must return bytes, not int"),
         ({"text": DATA, "out": DATA}, "out is written"),
     ],
 )

@@ -21,7 +21,7 @@ from dilithium_lab.engine.scheme import buffers  # noqa: E402
 
 slow = pytest.mark.slow
 P44 = lab.SETS["ML-DSA-44"]
-OK, INVALID, IO_ERROR, PAUSED = 0, -1, -5, -6
+OK, INVALID, BAD_ARGUMENT, IO_ERROR, PAUSED = 0, -1, -2, -5, -6
 
 
 class Device:
@@ -150,6 +150,9 @@ int main(void)
     for (; seed[0] < 2; seed[0]++, sig.used = 0)
         printf("%d ", lab_pairwise_test(&(lab_writer){put, &sig}, &(lab_reader){get, &sig},
             &(lab_reader){get, &pk}, tr, seed, arena));
+    /* The arena starts in the second of this writer's two pointers. */
+    memcpy(arena, &(lab_writer){put, &sig}, sizeof(lab_writer));
+    printf("%d ", lab_public_key_stream((const void *)arena, seed, arena + 1));
     return 0;
 }
 """
@@ -158,20 +161,32 @@ int main(void)
 @slow
 def test_a_seed_alone_makes_a_key_and_a_signature_that_pass_the_pairwise_test(tmp_path):
     export = lab.export("ML-DSA-65", stream=True, key_format="seed", target="portable")
-    assert host_program(export, tmp_path, ATTESTING).split() == [str(OK), str(INVALID)]
+    statuses = host_program(export, tmp_path, ATTESTING).split()
+    assert statuses == [str(OK), str(INVALID), str(BAD_ARGUMENT)]
 
 
 @slow
 def test_measure_gives_whole_ram_the_traffic_and_the_longest_stretch(cli, tmp_path):
     lab.export(P44, tmp_path, stream=True)
-    done = cli("measure", tmp_path, "--watchdog", "--json")
+    (messages := tmp_path / "messages.txt").write_text("one")
+    done = cli("measure", tmp_path, "--watchdog", "--json", "--messages", messages)
     costs = {each["operation"]: each for each in json.loads(done.out)["operations"]}
     assert costs["keygen"]["written_bytes"] == P44.pk_bytes
     assert costs["sign"]["written_bytes"] == P44.sig_bytes
     assert costs["verify"]["read_bytes"] > P44.pk_bytes + P44.sig_bytes
-    for cost in costs.values():
-        assert cost["ram_bytes"] < cost["whole_ram_bytes"] <= 3072
-        assert 9000 < cost["stretch_instructions"] < cost["instructions"] / 10
+    for name, added in {"keygen": 32, "sign": 64 + 32, "verify": 64 + 64}.items():
+        cost = costs[name]
+        assert cost["ram_bytes"] + added == cost["whole_ram_bytes"] <= 3072
+        # One step at most lies between two feeds. The longest makes five or six Keccak-f.
+        [keccak] = (row for row in cost["profile"] if row["function"] == "lab_keccak_f")
+        assert 5 < cost["stretch_instructions"] * keccak["calls"] / keccak["instructions"] < 7
+
+
+def test_the_watchdog_is_fed_before_each_kernel():
+    source = lab.export(P44, strategy="reference").files["lab.c"]
+    code = re.sub(r"/\*.*?\*/|\s", "", source, flags=re.DOTALL)
+    calls = re.findall(r"(LAB_FEED\(\);)?(?:if\(!)?lab_k_\w+\(", code)
+    assert "each++" in code and len(calls) > 50 and all(calls)
 
 
 def test_the_watchdogs_hook_costs_nothing_when_it_is_not_used():

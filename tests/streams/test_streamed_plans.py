@@ -66,6 +66,27 @@ def test_storage_that_changes_fools_a_naive_verifier_and_never_ours(p):
             assert not accepts(plan, attack.inputs(skipped)), (name, plan.options, skipped)
 
 
+@pytest.mark.parametrize("options", [{"rows": 2}, {"rows": 3, "reread": "all", "vector_cache": 3}])
+def test_each_part_that_is_read_again_is_bound_to_its_first_read(options):
+    """The signature is valid, and a change in a later pass must show before it can do any harm."""
+    pk, sk = lab.scheme(P44).keygen(bytes(32))
+    signature = lab.scheme(P44).sign(sk, b"", deterministic=True)
+    plan, offsets = streamed(P44, "verify", window=256, **options), []
+
+    def failure(changed_read):
+        def reader(offset, size):
+            offsets.append(offset)
+            part = signature[offset : offset + size]
+            return bytes([part[0] ^ (len(offsets) == changed_read)]) + part[1:]
+
+        offsets.clear()
+        return plan.execute(pk, b"", reader).failure
+
+    assert failure(None) is None
+    again = [n + 1 for n, offset in enumerate(offsets) if offset in offsets[:n]]
+    assert len(again) >= 3 and {failure(n) for n in again} == {"reread"}
+
+
 @pytest.mark.parametrize("options", [{}, {"batch": 2}, {"keep": 4, "y": "stored", "window": 256}])
 def test_nothing_of_a_rejected_attempt_is_written(options):
     plan = streamed(P44, "sign", pause="on", **options)
@@ -109,6 +130,20 @@ def test_what_streams_cannot_do_is_refused():
         lab.plan("Dilithium2", "verify", stream=True)
     with pytest.raises(lab.InputError, match="trusted tr"):
         streamed(P44, "verify").run(lambda offset, size: bytes(size), b"", b"")
+
+
+@pytest.mark.parametrize(
+    ("operation", "options", "added"),
+    [
+        ("keygen", {}, 32),
+        ("verify", {}, 64 + 64),
+        ("sign", {}, 64 + 32),
+        ("sign", {"pause": "on", "key_format": "seed"}, 64 + 32 + 32),
+    ],
+)
+def test_whole_ram_adds_mu_tr_rnd_and_seeds(operation, options, added):
+    estimate = streamed(P44, operation, **options).estimate()
+    assert estimate.whole_ram_bytes - estimate.ram_bytes == added
 
 
 @pytest.mark.parametrize("name", ["ML-DSA-44", "ML-DSA-65", "ML-DSA-87"])

@@ -6,7 +6,8 @@ from allocator.program import read
 from allocator.program.tree import Call, Place
 from dilithium_lab.engine.c.text import INDENT, wrapped
 
-POINTERS = {Place.READER: "const lab_reader *", Place.WRITER: "const lab_writer *"}
+END_TYPES = {Place.READER: "lab_reader", Place.WRITER: "lab_writer"}
+POINTERS = {place: f"const {name} *" for place, name in END_TYPES.items()}
 FEED = "LAB_FEED();"
 TYPES = """\
 /* A callback returns 0 for success. Any other value ends the call with LAB_IO_ERROR, after the

@@ -20,7 +20,7 @@ from dilithium_lab.engine.costs.measuring import compare_kernels
 from dilithium_lab.engine.costs.prices import NoCosts, Prices, prices
 from dilithium_lab.engine.costs.store import KernelCost
 from dilithium_lab.engine.export.units import Unit
-from dilithium_lab.engine.scheme import Scheme, caller_bytes
+from dilithium_lab.engine.scheme import Scheme
 from dilithium_lab.engine.task import Recorded, Task
 from dilithium_lab.engine.toolchain import Toolchain
 
@@ -197,7 +197,7 @@ class CostModel:
             instructions=round(mean),
             cycles=round(cycles + entry),
             instructions_p99=round(slow),
-            whole_ram_bytes=arena_bytes + stack + caller_bytes(program),
+            whole_ram_bytes=arena_bytes + stack + task.operation.caller_bytes(task.p, program),
             read_bytes=read,
             written_bytes=written,
         )

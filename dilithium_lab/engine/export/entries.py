@@ -3,8 +3,10 @@
 from collections.abc import Sequence
 
 from allocator.errors import InputError
+from allocator.program.streams import streams_of
 from allocator.program.tree import Place
 from dilithium_lab.engine.c.emitter import member
+from dilithium_lab.engine.c.streams import END_TYPES
 from dilithium_lab.engine.c.text import INDENT, wrapped
 from dilithium_lab.engine.export import header
 from dilithium_lab.engine.export.units import Unit, template
@@ -34,11 +36,14 @@ def runner(units: Sequence[Unit], *, shared: bool) -> str:
 def entry_points(unit: Unit, stack_bytes: int, *, shared: bool) -> str:
     written, read = _extents(unit)
 
+    # A reader or a writer is two pointers, whose size is the compiler's to say.
+    spelled = {member(x): f"sizeof({END_TYPES[x.place]})" for x in streams_of(unit.program)}
+    spelled["arena"] = f"{unit.name.upper()}_ARENA_BYTES"
+
     def row(start: str, size: int | str) -> str:
-        known = f"{unit.name.upper()}_ARENA_BYTES" if start == "arena" else size
         where = f"offsetof({unit.name}_call, {{}})".format
         if isinstance(size, int):
-            return f"{known}, {where(start)}, 0"
+            return f"{spelled.get(start, size)}, {where(start)}, 0"
         return f"0, {where(start)}, {where(size)}"
 
     return template(

@@ -57,8 +57,9 @@ def call_entry(
                     machine.input(value, name=parameter.name) if isinstance(value, bytes) else value
                 )
                 passed.append(each)
-                if isinstance(each, Buffer) and takes_callers_ram(variable):
-                    in_ram += each.size
+                if takes_callers_ram(variable):
+                    # An array that this sample leaves out takes room for the callers who give it.
+                    in_ram += each.size if isinstance(each, Buffer) else parameter.length
         arena = machine.output(arena_bytes, name="arena")
         run = _call(machine, function, entry, [*passed, arena], list(watch), limit)
         found = {name: each.read() for name, each in outputs.items()} | ends.streams.written
