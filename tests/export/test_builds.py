@@ -55,8 +55,10 @@ def stack_of(export, build, files=None):
     outcome = call_entry(machine, unit.name, *arguments, [f"{unit.name}_schedule"])
     assert (outcome.run.result, outcome.outputs) == (0, case.outputs)
     schedule, residue = outcome.run.calls[0], outcome.run.residue
-    unwiped = sum(map(bool, residue[: -schedule.depth_bytes]))
-    return len(residue), schedule.depth_bytes + schedule.stack_bytes, unwiped
+    used = schedule.depth_bytes + schedule.stack_bytes
+    # Asking a function for its frame may reach a little lower, but by then no secret is about.
+    unwiped = sum(map(bool, residue[-used : -schedule.depth_bytes]))
+    return len(residue), used, unwiped
 
 
 @slow
