@@ -160,7 +160,7 @@ def test_two_prefixes_link_into_one_image_and_pass_their_self_tests(core):
         "sig": lab.export("ML-DSA-44", None, "gks21-flash", prefix="sig", target=core),
     }
     files = {f"{p}/{name}": text for p, e in exports.items() for name, text in e.files.items()}
-    assert not re.search(r"\blab[_.]", "".join(files.values()), re.IGNORECASE)
+    assert not re.search(r"(\b|-D)lab[_.]", "".join(files.values()), re.IGNORECASE)
     assert selftests(core, files, *exports) == [0, 0]
 
 

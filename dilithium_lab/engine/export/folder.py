@@ -197,7 +197,8 @@ class Export:
         names = {"lab": self.prefix, "LAB": self.prefix.upper()}
         # The user's function keeps its name, which may be that of another export's.
         kept = "".join(rf"(?!{each.function}\b)" for each in self._supplied)
-        return re.sub(rf"\b{kept}(lab|LAB)(?=_|\.[ch]\b)", lambda found: names[found[0]], text)
+        ours = rf"(?:\b|(?<=-D)){kept}(lab|LAB)(?=_|\.[ch]\b)"
+        return re.sub(ours, lambda found: names[found[0]], text)
 
     def _stack_bytes(self) -> int | None:
         estimates = [self._model.estimate_if_known(unit) for unit in self.units]
