@@ -17,7 +17,7 @@ $NOINLINE void $absorb_byte($shake *shake, unsigned byte)
 {
     unsigned position = shake->position;
     ((uint8_t *)shake)[position++] ^= (uint8_t)byte;
-    if (position == shake->rate) {
+    if (position >= shake->rate) {
         $keccak_f(shake->state);
         position = 0;
     }
@@ -27,8 +27,14 @@ $NOINLINE void $absorb_byte($shake *shake, unsigned byte)
 //= shake_absorb
 $NOINLINE void $shake_absorb($shake *shake, const uint8_t *in, size_t length)
 {
+//% if not (arm or riscv)
+    /* The index is compared with its own bound, as a proof needs. */
+    for (size_t i = 0; i < length; i++)
+        $absorb_byte(shake, in[i]);
+//% else
     while (length--)
         $absorb_byte(shake, *in++);
+//% endif
 }
 
 //= absorb_pair
@@ -52,7 +58,7 @@ $NOINLINE void $shake_finish($shake *shake)
 $NOINLINE uint8_t $shake_byte($shake *shake)
 {
     unsigned position = shake->position;
-    if (position == shake->rate) {
+    if (position >= shake->rate) {
         $keccak_f(shake->state);
         position = 0;
     }

@@ -19,6 +19,14 @@ $INLINE void $add_stretches(const uint8_t *c, const uint8_t *f, $i32 *result, un
 /* Adds `sign` times 32 coefficients, times X^start. X^256 is -1. */
 $NOINLINE void $add_stretch($i32 *result, const int32_t *stretch, unsigned start, int32_t sign)
 {
+//% if not (arm or riscv)
+    /* Each index is compared with its own bound, as a proof needs. */
+    for (unsigned i = 0; i < 32; start = (start | 255) + 1) {
+        const int32_t factor = start & 256 ? -sign : sign;
+        for (unsigned n = start % 256; n < 256 && i < 32; n++, i++)
+            result[n] += factor * stretch[i];
+    }
+//% else
     const int32_t *last = stretch + 32;
     do {
         const int32_t factor = start & 256 ? -sign : sign;
@@ -30,6 +38,7 @@ $NOINLINE void $add_stretch($i32 *result, const int32_t *stretch, unsigned start
         while (stretch != end);
         start += room;
     } while (stretch != last);
+//% endif
 }
 
 //= add_terms
@@ -38,13 +47,13 @@ $SHARED void $add_terms(const uint8_t *c, const uint8_t *f, $i32 *result, unsign
                         unsigned bits, int32_t top, unsigned first, unsigned count)
 {
     $clear((uint8_t *)result, 4 * count);
+    /*@ loop unroll 256; */
     for (unsigned i = 0; i < 256; i++) {
         const int32_t entry = top - $any_field(f, i, bits);
-        for (unsigned term = 0; term != tau; term++) {
-            const unsigned n = i + $term_position(c, term);
-            if (n % 256 - first < count)
-                result[n % 256 - first] +=
-                    (n / 256 ^ (unsigned)c[term / 8] >> term % 8) & 1 ? -entry : entry;
+        for (unsigned term = 0; term < tau; term++) {
+            const unsigned n = i + $term_position(c, term), place = n % 256 - first;
+            if (place < count)
+                result[place] += (n / 256 ^ (unsigned)c[term / 8] >> term % 8) & 1 ? -entry : entry;
         }
     }
 }

@@ -41,7 +41,8 @@ _DEFINES = ("-U__GNUC__", "-Dvolatile=")
 # compare each index with its own bound, so a summary of all turns is enough, and far quicker.
 _SUMMARISED = re.compile(
     r"\blab_(?:scatter|insert_hint|take_challenge|take_entries|shake_absorb|subtract_groups"
-    r"|k_schoolbook_window|k_multiply_add_batch|kronecker_of_challenge|(?:en|de)code_challenge|wipe|\w+_schedule)"
+    r"|k_schoolbook_window|k_multiply_add_batch|kronecker_of_challenge|(?:en|de)code_challenge|wipe|\w+_schedule"
+    r"|add_terms|add_stretch(?!es)|absorb_highs|find_hints|sample_in_ball|take_secret)"
     r"\w*(?=\()"
 )
 # In these, a second loop goes on from where the first one stopped, or from the start.

@@ -12,6 +12,7 @@ from allocator.table import Table
 from dilithium_lab.engine import targets
 from dilithium_lab.engine.c.library import Dialect
 from dilithium_lab.engine.c.linker import Linker
+from dilithium_lab.engine.c.replacing import Supplied
 from dilithium_lab.engine.plan import OperationPlan
 from dilithium_lab.proofs import eva, kernels, routines, schedules
 from dilithium_lab.spec import Parameters
@@ -60,9 +61,6 @@ def prove(plan: OperationPlan, *, progress: bool = False) -> Proof:
     """
     if not isinstance(plan.parameters, Parameters):
         raise InputError("the proofs know only ML-DSA's formats; leave out --from")
-    if plan.forms:
-        chosen = ", ".join(f"{name}={value}" for name, value in plan.forms)
-        raise InputError(f"the proofs do not cover the small forms ({chosen}); plan without them")
     prover, parts = f"Frama-C {eva.version()}", []
     todo = [each for part in (plan.expansion, plan) if part for each in harnesses(part)]
     for name, harness in (bar := tqdm(todo, leave=False, disable=None if progress else True)):
@@ -72,7 +70,9 @@ def prove(plan: OperationPlan, *, progress: bool = False) -> Proof:
 
 
 def harnesses(plan: OperationPlan) -> Iterator[tuple[str, eva.Harness]]:
-    dialect, unit = Dialect(targets.target("portable")), plan.unit()
+    # A permutation of the user's is taken to keep the contract of ours, and is not itself proved.
+    ours = tuple(form for form in plan.forms if not isinstance(form[1], Supplied))
+    dialect, unit = Dialect(targets.target("portable"), forms=ours), plan.unit()
     calls = kernel_calls(plan.program.calls)
     linker, cases = Linker(dialect, calls), kernels.cases(calls, plan.parameters, dialect)
     yield unit.name, schedules.harness(unit, cases, dialect)
@@ -81,6 +81,8 @@ def harnesses(plan: OperationPlan) -> Iterator[tuple[str, eva.Harness]]:
     for case in cases:
         yield linker.function(linker.instance(case.call)), kernels.harness(case, dialect)
     for piece in routines.used_by(each.piece for each in linker.instances):
+        if piece.names[0] == "keccak_f" and ours != plan.forms:
+            continue
         for harness in routines.harnesses(piece, dialect):
             yield linker.name(piece, piece.names[0]), harness
 

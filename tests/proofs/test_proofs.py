@@ -7,12 +7,14 @@ import pytest
 from support import EVERY_BUILD, OPERATIONS, need
 
 import dilithium_lab as lab
+from dilithium_lab.mldsa.forms import LADDER
 from dilithium_lab.proofs import eva, prove
 from dilithium_lab.proofs.proving import harnesses
 
 slow = pytest.mark.slow
 _LEAN = {"rows": 1, "keep": 0, "shortlist": "on"}
 _WINDOWS = {"window": 64, "product_window": 64, "w0": "compact", "cs": "lanes", "ct": "lanes"}
+_SMALL_WINDOWS = {"window": 64, "product_window": 64, "ct": "schoolbook"}
 # With the default, these reach every kernel.
 _CHOICES = {
     "default": {},
@@ -26,6 +28,9 @@ _CHOICES = {
     },
     "seeded": {"key_format": "seed", "options": _LEAN | {"ct": "kronecker", "y_bits": 24}},
     "batches": {"options": {"batch": 2}},
+    "loops": {"options": LADDER[2] | _SMALL_WINDOWS},
+    "smallest": {"options": LADDER[6] | {"cs": "schoolbook"}},
+    "runtime": {"options": LADDER[7]},
 }
 _IN_CI = ["ML-DSA-44 verify default", "ML-DSA-44 verify streamed"]
 _ALL = [
@@ -34,6 +39,8 @@ _ALL = [
     *(f"ML-DSA-{n} verify streamed" for n in (65, 87)),
     *(f"ML-DSA-44 {op} {name}" for name in ("windows", "caches") for op in OPERATIONS),
     *(f"ML-DSA-44 sign {name}" for name in ("pausing", "seeded", "batches")),
+    *(f"ML-DSA-44 {operation} smallest" for operation in OPERATIONS),
+    *(f"ML-DSA-44 verify {name}" for name in ("loops", "runtime")),
     "ML-DSA-44 keygen streamed",
     "ML-DSA-44 public_key default",
 ]
@@ -103,6 +110,20 @@ def test_the_command_reports_each_part(cli):
     assert "not excluded" in lines["lab_ntt_layers"]
 
 
-def test_a_small_form_is_refused(cli):
-    done = cli("prove", "ML-DSA-44", "verify", "--option", "keccak=loops")
-    assert done.status == 2 and "do not cover the small forms (keccak=loops" in done.err
+@slow
+def test_it_is_a_small_forms_own_c_that_is_proved():
+    need("frama-c", "gcc")
+    harness = dict(harnesses(planned("ML-DSA-44 verify smallest")))["lab_k_unpack"]
+    assert not eva.analyse(harness, 300).alarms
+    files = {
+        name: x.replace("(past += 8) < 0", "(past += 8) <= 0") for name, x in harness.files.items()
+    }
+    assert "invalid pointer" in "".join(eva.analyse(harness._replace(files=files), 300).alarms)
+
+
+def test_a_keccak_of_ones_own_is_not_said_to_be_proved():
+    ours, theirs = (
+        dict(harnesses(lab.plan("ML-DSA-44", "verify", target="portable", options={"keccak": x})))
+        for x in ("loops", "chip:64")
+    )
+    assert ours.keys() - theirs.keys() == {"lab_keccak_f"}

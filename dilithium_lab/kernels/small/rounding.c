@@ -52,14 +52,16 @@ $SHARED void $absorb_highs($shake *state, const uint8_t *w, const uint8_t *hint,
                            unsigned bits, int32_t gamma2, int32_t m, unsigned w1_bits)
 {
     uint32_t pending = 0;
+    /*@ loop unroll 256; */
     for (unsigned i = 0, held = 0; i < 256; i++) {
         const int32_t entry = $entry(w, i, bits);
         int32_t multiple = $nearest_multiple(entry, gamma2);
-        if (hint != end && *hint == i) {
+        if (hint < end && *hint == i) {
             multiple += entry > multiple * 2 * gamma2 ? 1 : m - 1;
             hint++;
         }
         pending |= $high_part(multiple, m) << held;
+        /*@ loop unroll 2; */
         for (held += w1_bits; held >= 8; held -= 8, pending >>= 8)
             $absorb_low_byte(state, pending);
     }
@@ -67,13 +69,18 @@ $SHARED void $absorb_highs($shake *state, const uint8_t *w, const uint8_t *hint,
 
 //= kernel absorb_high
 {
-    $absorb_highs(state, w, NULL, NULL, ${w.bits}, ${p.gamma2}, $HIGH_PARTS(${p.gamma2}), ${p.w1_bits});
+    $absorb_highs(state, w, w, w, ${w.bits}, ${p.gamma2}, $HIGH_PARTS(${p.gamma2}), ${p.w1_bits});
 }
 
 //= kernel absorb_hinted
 {
+//% if arm or riscv
     $absorb_highs(state, w, h + (row ? h[${p.omega - 1} + row] : 0), h + h[${p.omega} + row], ${w.bits},
                   ${p.gamma2}, $HIGH_PARTS(${p.gamma2}), ${p.w1_bits});
+//% else
+    $absorb_highs(state, w, h + $hint_total(h, ${p.omega}, row), h + $hint_total(h, ${p.omega}, row + 1),
+                  ${w.bits}, ${p.gamma2}, $HIGH_PARTS(${p.gamma2}), ${p.w1_bits});
+//% endif
 }
 
 //= set_highs
@@ -152,6 +159,7 @@ $SHARED int $find_hints(uint8_t *h, const uint8_t *r, const void *product, unsig
                         unsigned first, unsigned count, unsigned bits, int32_t gamma2,
                         unsigned omega, unsigned size)
 {
+    /*@ loop unroll 256; */
     for (unsigned i = first; i != first + count; i++) {
         int32_t e = $signed((uint32_t)$entry(r, i, bits), bits) ^ 1;
         e += 2 * ((const $i32 *)product)[i - first];

@@ -10,7 +10,12 @@ $INLINE int32_t $next_entry($shake *stream)
 //% if forms.kernels == "loops"
         /* A block holds whole candidates. */
         const uint8_t *cursor = $shake_cursor(stream);
+//% if arm or riscv
         if (stream->position == $SHAKE128_RATE)
+//% else
+        /* The cursor is compared with its own bound, as a proof needs. */
+        if (cursor > $shake_end(stream) - 3)
+//% endif
             cursor = $shake_next_block(stream);
         $shake_seek(stream, cursor + 3);
         a = $load24(cursor) & 0x7fffff;
@@ -71,6 +76,7 @@ $SHARED void $take_secret(const uint8_t *sigma, unsigned number, $shake *stream,
         half = halves & 15;
         if ($shown((int)$sign_bit((int32_t)half - (eta == 2 ? 15 : 9))))
             $set_any_field(result, i++, 2 + eta / 2, eta == 2 ? half - 5 * (13 * half >> 6) : half);
+        /*@ split i; */;
     }
 }
 
@@ -134,10 +140,12 @@ $SHARED void $sample_in_ball(const uint8_t *c_tilde, $shake *stream, uint8_t *c,
         const unsigned j = $shake_byte(stream), i = 256 - tau + term;
         if (j > i)
             continue;
+        /*@ loop unroll 64; */
         for (unsigned earlier = term; earlier--;)
             if (c[8 + earlier] == j)
                 c[8 + earlier] = (uint8_t)i;
         c[8 + term++] = (uint8_t)j;
+        /*@ split term; */;
     }
 }
 
