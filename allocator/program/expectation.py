@@ -3,6 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
 from allocator.program.index import Affine, Below, Counter
@@ -115,12 +116,13 @@ class _Counting:
         if any(not each.terms and each.constant >= 0 for each in sums):
             return 0.0
         terms = [dict(each.terms) for each in sums]
-        shares = {tuple(each.constant for each in sums): 1.0}
+        used, counters = set().union(*terms), []
         for counter, again in self.again.items():
-            factors = [each.pop(counter, 0) for each in terms]
-            if any(factors):
-                shares = _add_counter(shares, counter, again, factors, [not t for t in terms])
-        return sum(shares.values())
+            if counter in used:
+                factors = tuple([each.pop(counter, 0) for each in terms])
+                complete = tuple([not each for each in terms])
+                counters.append((range(counter.start, counter.stop), again, factors, complete))
+        return _share_of(tuple([each.constant for each in sums]), tuple(counters))
 
     def _with_fixed(self, index: Affine) -> Affine:
         known = sum(self.fixed.get(counter, 0) * factor for counter, factor in index.terms)
@@ -130,6 +132,8 @@ class _Counting:
 
 
 _Sums = tuple[int, ...]
+_Added = tuple[range, float, tuple[int, ...], tuple[bool, ...]]
+"""The arguments of `_add_counter` for one counter."""
 
 
 class _Stretch(NamedTuple):
@@ -144,12 +148,20 @@ def _mean_turns(again: float, most: int) -> float:
     return most if again == 1 else (1 - again**most) / (1 - again)
 
 
+@lru_cache(4096)
+def _share_of(constants: _Sums, counters: tuple[_Added, ...]) -> float:
+    shares = {constants: 1.0}
+    for each in counters:
+        shares = _add_counter(shares, *each)
+    return sum(shares.values())
+
+
 def _add_counter(
     shares: dict[_Sums, float],
-    counter: Counter,
+    counter: range,
     again: float,
-    factors: list[int],
-    complete: list[bool],
+    factors: tuple[int, ...],
+    complete: tuple[bool, ...],
 ) -> dict[_Sums, float]:
     """A sum that this counter completes bounds its turns, and is then set to 0 as settled."""
     total = _mean_turns(again, counter.stop - counter.start)

@@ -44,7 +44,8 @@ class Affine(RunTime):
     def __add__(self, other: "Affine | int") -> "Affine":
         if isinstance(other, int):
             return Affine(self.constant + other, self.terms)
-        other = affine(other)
+        if not isinstance(other, Affine):
+            other = affine(other)
         if not (self.terms and other.terms):
             return Affine(self.constant + other.constant, self.terms or other.terms)
         merged = dict(self.terms)
@@ -55,7 +56,9 @@ class Affine(RunTime):
     def __mul__(self, factor: int) -> "Affine":
         if not isinstance(factor, int):
             raise ScheduleError("an index must be affine: multiply a counter by whole numbers only")
-        terms = tuple([(counter, old * factor) for counter, old in self.terms]) if factor else ()
+        terms: tuple[tuple[Counter, int], ...] = ()
+        for counter, old in self.terms if factor else ():
+            terms += ((counter, old * factor),)
         return Affine(self.constant * factor, terms)
 
     def __sub__(self, other: "Affine | int") -> "Affine":
@@ -82,7 +85,9 @@ class Affine(RunTime):
             if not counter.open:
                 raise ScheduleError(f"counter {counter.name} is used outside its loop")
             first, last = counter.start * factor, (counter.stop - 1) * factor
-            low, high = low + min(first, last), high + max(first, last)
+            if factor < 0:
+                first, last = last, first
+            low, high = low + first, high + last
         return low, high
 
     def text(self, times: str = "", names: Mapping[str, str] | None = None) -> str:

@@ -8,10 +8,10 @@ from types import SimpleNamespace
 from typing import Any
 
 from allocator.program.index import RunTime, affine
-from allocator.program.recorder import Outcome, Ref, recorder, whole
+from allocator.program.recorder import ZERO, Outcome, Ref, recorder
 from allocator.program.source import ScheduleError, caller
 from allocator.program.storage import Array, Format
-from allocator.program.tree import Call, Place, Variable
+from allocator.program.tree import ARENA, Call, Place, Region, Variable
 
 # A function is given the call's formats and constants, as attributes named after the operands.
 FormatRule = Format | Callable[[Any], Format]
@@ -116,10 +116,10 @@ class Kernel:
         if self.in_place and not isinstance(operands.get(self.in_place), Reads):
             raise ScheduleError(f"{name}: InPlace must name an operand that the kernel Reads")
         self._check_text()
-        self._roles = [(operand, operands[operand]) for operand in self.passed]
-        self._conditions = [
-            (n, r.where) for n, r in self._roles if isinstance(r, Access) and r.where
-        ]
+        self.constants = self._names(Constant)
+        roles = [(operand, operands[operand]) for operand in self.passed]
+        self._accepted = [(n, r.accepts if isinstance(r, Access) else None) for n, r in roles]
+        self._conditions = [(n, r.where) for n, r in roles if isinstance(r, Access) and r.where]
 
     def _check_text(self) -> None:
         try:
@@ -156,24 +156,36 @@ class Kernel:
         block = recorder().block
         if len(values) != len(self.passed):
             raise ScheduleError(f"{self.name} takes ({', '.join(self.passed)})")
-        call = Call(self, {}, caller())
-        known = SimpleNamespace()
-        for (name, role), value in zip(self._roles, values, strict=True):
-            setattr(known, name, self._bind(call, name, role, value))
+        arguments: dict[str, Any] = {}
+        call, known = Call(self, arguments, caller()), {}
+        for (name, accepts), value in zip(self._accepted, values, strict=False):
+            # The usual case is settled here, since a search records some 100,000 calls.
+            if accepts is not None and type(value) is Ref:
+                region = value._region
+                storage = region.format
+                if (
+                    storage is accepts or (type(accepts) is type and isinstance(storage, accepts))
+                ) and (region.variable.place is ARENA or not region.variable.place.is_stream):
+                    for counter, _ in region.offset.terms:
+                        if not counter.open:
+                            region.offset.bounds()  # It refuses.
+                    arguments[name], known[name] = region, storage
+                    continue
+            known[name] = self._bind(call, name, self.operands[name], value)
+        facts = SimpleNamespace(**known)
         for name, condition in self._conditions:
-            if not condition(known):
-                raise ScheduleError(f"{self.name} cannot take {getattr(known, name)} as {name}")
+            if not condition(facts):
+                raise ScheduleError(f"{self.name} cannot take {known[name]} as {name}")
         for name in self.scratch:
-            storage = _resolve(self.operands[name], known)
-            call.arguments[name] = whole(Variable(name, storage, named=True))
+            storage = _resolve(self.operands[name], facts)
+            arguments[name] = Region(Variable(name, storage, named=True), storage, ZERO)
         if "result" in self.operands:
-            call.arguments["result"] = whole(self._result(call, known))
+            result = self._result(call, facts)
+            arguments["result"] = Region(result, result.format, ZERO)
         if self._changed:
             self.check_regions(call, self._changed)
         block.append(call)
-        if "result" in self.operands:
-            return Ref(call.arguments["result"])
-        return Outcome(call)
+        return Ref(arguments["result"]) if "result" in arguments else Outcome(call)
 
     def _bind(self, call: Call, name: str, role: Role, value: Any) -> Any:
         """Record one argument, and return its format or its constant value."""
@@ -182,7 +194,7 @@ class Kernel:
                 raise ScheduleError(f"{self.name} needs a variable as {name}")
             region = call.arguments[name] = value._region
             storage = region.format
-            if region.variable.place is not Place.ARENA and name != self.stream_operand:
+            if region.variable.place is not ARENA and name != self.stream_operand:
                 _refuse_stream(self, region.variable)
             if region.offset.terms:
                 region.offset.bounds()
@@ -208,7 +220,7 @@ class Kernel:
         if not isinstance(role, InPlace):
             return Variable(self.name, storage)
         old = call.arguments[role.source]
-        if not old.whole or old.variable.place is not Place.ARENA:
+        if not old.whole or old.variable.place is not ARENA:
             raise ScheduleError(f"{self.name} works in place, so it needs a whole arena variable")
         if call.elements:
             storage = Array(storage, call.elements)
@@ -221,10 +233,8 @@ class Kernel:
         for name in outputs:
             written = call.arguments[name]
             variable = written.variable
-            if variable.place is Place.INPUT or variable.place is Place.FLASH:
-                raise ScheduleError(f"{self.name} writes to {variable.name}, which is read-only")
-            if name != self.stream_operand:
-                _refuse_stream(self, variable)
+            if variable.place is not ARENA:
+                self._check_destination(name, variable)
             for other in self.touched:
                 region = call.arguments[other]
                 if (
@@ -233,6 +243,12 @@ class Kernel:
                     and (region.whole or written.whole)
                 ):
                     raise ScheduleError(f"{self.name} does not allow {name} and {other} to overlap")
+
+    def _check_destination(self, name: str, variable: Variable) -> None:
+        if variable.place is Place.INPUT or variable.place is Place.FLASH:
+            raise ScheduleError(f"{self.name} writes to {variable.name}, which is read-only")
+        if name != self.stream_operand:
+            _refuse_stream(self, variable)
 
 
 def kernel(

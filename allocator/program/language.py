@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, nullcontext
+from itertools import filterfalse
 
 from allocator.program.index import Affine, Below, Counter
 from allocator.program.recorder import ACTIVE, Outcome, Recorder, Ref, recorder, region_of, whole
@@ -93,7 +94,9 @@ def loop(start: int, stop: int | None = None, *, name: str = "") -> AbstractCont
         start, stop = 0, start
     if not isinstance(start, int) or not isinstance(stop, int) or start >= stop:
         raise ScheduleError("a loop needs fixed whole bounds, and at least one turn")
-    return _loop(start, stop, name, retry=False) if stop - start > 1 else nullcontext(Affine(start))
+    if stop - start == 1:
+        return nullcontext(Affine(start))
+    return _Looping(Counter(name, start, stop), retry=False)
 
 
 def retry(
@@ -112,7 +115,7 @@ def retry(
         if any(each.name == ATTEMPTS for each in recorder().externals):
             raise ScheduleError(f"a program can pause in one loop, whose input is named {ATTEMPTS}")
         share = region_of(named(ATTEMPTS, caller_input(Words("uint32", 2)))).variable
-    return _loop(0, limit, name, retry=True, share=share)
+    return _Looping(Counter(name, 0, limit), retry=True, share=share)
 
 
 def place_in_batch(size: int) -> Affine:
@@ -211,44 +214,56 @@ def _open_loops() -> list[Loop]:
     return [node for node in recorder().open if isinstance(node, Loop)]
 
 
-@contextmanager
-def _loop(
-    start: int, stop: int, name: str, *, retry: bool, share: Variable | None = None
-) -> Iterator[Affine]:
-    taken = {_PLACE, *(loop.counter.name for loop in _open_loops())}
-    if not name or name in taken:
-        name = next(free for free in _COUNTERS if free not in taken)
-    node = Loop(Counter(name, start, stop), retry, share=share)
-    active = recorder()
-    active.block.append(node)
-    active.open.append(node)
-    yield Affine(0, ((node.counter, 1),))
-    active.open.pop()
-    node.counter.open = False
-    if node.place:
-        node.place.open = False
+class _Looping:
+    """The `with` of a loop."""
+
+    __slots__ = ("_node",)
+
+    def __init__(self, counter: Counter, *, retry: bool, share: Variable | None = None) -> None:
+        self._node = Loop(counter, retry, [], None, share)
+
+    def __enter__(self) -> Affine:
+        active, node = recorder(), self._node
+        counter, taken = node.counter, [_PLACE, ""]
+        for outer in active.open:
+            if type(outer) is Loop:
+                taken.append(outer.counter.name)
+        if counter.name in taken:
+            counter.name = next(filterfalse(taken.__contains__, _COUNTERS))
+        active.block.append(node)
+        active.enter(node)
+        return Affine(0, ((counter, 1),))
+
+    def __exit__(self, error: object, *_: object) -> None:
+        if error is None:
+            recorder().leave()
+            self._node.counter.open = False
+            if self._node.place:
+                self._node.place.open = False
 
 
 @contextmanager
 def _inside(node: When | Otherwise) -> Iterator[None]:
-    recorder().open.append(node)
+    recorder().enter(node)
     yield
-    recorder().open.pop()
+    recorder().leave()
 
 
 def make_ids(variables: list[Variable]) -> None:
     taken: set[str] = set()
+    numbers: dict[str, int] = {}
     for variable in variables:
-        variable.id, number = variable.name, 1
-        while variable.id in taken:
-            number += 1
-            variable.id = f"{variable.name}_{number}"
-        taken.add(variable.id)
+        id = name = variable.name
+        while id in taken:
+            numbers[name] = numbers.get(name, 1) + 1
+            id = f"{name}_{numbers[name]}"
+        variable.id = id
+        taken.add(id)
 
 
 def _spread_secrecy(calls: list[Call]) -> None:
     """Mark the arena variables that are computed from a secret, along any path."""
-    waiting = calls
+    waiting, output = calls, Place.OUTPUT
     while True:
         clean = []
         for call in waiting:
@@ -256,10 +271,11 @@ def _spread_secrecy(calls: list[Call]) -> None:
                 clean.append(call)
                 continue
             kernel = call.kernel
-            for region in call.regions(kernel.scratch + (() if kernel.public else kernel.outputs)):
-                record = region.variable.place is Place.OUTPUT and not region.whole
+            for name in kernel.scratch if kernel.public else kernel.scratch + kernel.outputs:
+                region = call.arguments[name]
                 # The fields of an output record keep the secrecy that they were declared with.
-                region.variable.secret |= not record
+                if region.variable.place is not output or region.whole:
+                    region.variable.secret = True
         if len(clean) == len(waiting):
             return
         waiting = clean

@@ -21,10 +21,6 @@ def lifetimes(program: Program, symbolic: Program | None = None) -> Problem:
     variables, lines = liveness.variables, liveness.lines
     shown = lines if symbolic in (None, program) else Liveness(symbolic or program).lines
     texts = [_line_text(program, line) for line in (shown if len(shown) == len(lines) else lines)]
-    alive: list[list[int]] = [[] for _ in variables]
-    for moment, mask in enumerate(liveness.moments()):
-        for n in members(mask):
-            alive[n].append(moment)
 
     def ids(mask: int) -> tuple[str, ...]:
         return tuple(variables[n].id for n in members(mask))
@@ -52,11 +48,27 @@ def lifetimes(program: Program, symbolic: Program | None = None) -> Problem:
     ]
     sources = {id: step.source for step in reversed(steps) for id in step.writes}
     buffers = [
-        _buffer(program, variable, moments, sources.get(variable.id, ""))
-        for variable, moments in zip(variables, alive, strict=True)
+        _buffer(program, variable, edges, sources.get(variable.id, ""))
+        for variable, edges in zip(variables, _edges(liveness), strict=True)
     ]
     symbols = _symbols(program, "\n".join(texts))
     return Problem(tuple(buffers), program.name, tuple(steps), tuple(repeats), symbols=symbols)
+
+
+def bare_lifetimes(program: Program) -> Problem:
+    """The same buffers without the steps: all that decides a placement in one arena."""
+    liveness = Liveness(program)
+    pairs = zip(liveness.variables, _edges(liveness), strict=True)
+    return Problem(tuple(_buffer(program, *each, "") for each in pairs), program.name)
+
+
+def _edges(liveness: Liveness) -> list[list[int]]:
+    """For each variable, the moments at which it comes alive and dies, by turns."""
+    edges: list[list[int]] = [[] for _ in liveness.variables]
+    for moment, (before, now) in enumerate(pairwise([0, *liveness.moments(), 0])):
+        for n in members(before ^ now):
+            edges[n].append(moment)
+    return edges
 
 
 def _symbols(program: Program, pseudocode: str) -> tuple[tuple[str, str], ...]:
@@ -71,15 +83,15 @@ def _symbols(program: Program, pseudocode: str) -> tuple[tuple[str, str], ...]:
     )
 
 
-def _buffer(program: Program, variable: Variable, moments: list[int], source: str) -> Buffer:
+def _buffer(program: Program, variable: Variable, edges: list[int], source: str) -> Buffer:
     storage = variable.format
     return Buffer(
         variable.id,
-        moments[0],
-        moments[-1] + 1,
+        edges[0],
+        edges[-1],
         storage.size,
         storage.alignment,
-        gaps=tuple(Gap(a + 1, b) for a, b in pairwise(moments) if b > a + 1),
+        gaps=tuple(map(Gap, edges[1:-1:2], edges[2::2])),
         renames=Rename(variable.renames.id, variable.shift) if variable.renames else None,
         label=program.label(variable.name),
         secret=variable.secret,

@@ -1,9 +1,9 @@
 """Which variables are alive at each step, on any path. Sets of variables are bit masks."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from allocator.program.source import ScheduleError
-from allocator.program.tree import Call, Declare, Loop, Node, Otherwise, Place, Program, When
+from allocator.program.tree import ARENA, Call, Declare, Loop, Node, Otherwise, Program, When
 
 
 @dataclass(slots=True)
@@ -12,8 +12,8 @@ class Line:
 
     node: Node | Otherwise
     depth: int
-    last: int = 0
-    successors: list[int] = field(default_factory=list)
+    last: int
+    successors: list[int]
     retries: bool = False
     reads: int = 0
     writes: int = 0
@@ -33,7 +33,7 @@ class Liveness:
     """
 
     def __init__(self, program: Program) -> None:
-        self.variables = [v for v in program.variables if v.place is Place.ARENA and v.format.size]
+        self.variables = [v for v in program.variables if v.place is ARENA and v.format.size]
         self._bit = {variable: 1 << n for n, variable in enumerate(self.variables)}
         self.lines: list[Line] = []
         self._lay_out(program.body, [], 0, None)
@@ -79,61 +79,66 @@ class Liveness:
         self, body: list[Node], ends: list[Line], depth: int, retry: int | None
     ) -> list[Line]:
         """Append the steps of `body`, which follows `ends`. Return the steps that can end it."""
+        lines = self.lines
         for node in body:
-            number, line = len(self.lines), self._append(node, ends, depth)
+            number = len(lines)
+            for end in ends:
+                end.successors.append(number)
+            lines.append(line := Line(node, depth, number, []))
             ends = [line]
             if isinstance(node, Call):
                 self._note_effects(line, node)
                 if node.reason and retry is not None:
                     line.retries = True
                     line.successors.append(retry)
-            elif isinstance(node, Declare):
-                line.writes = line.kills = self._bit.get(node.variable, 0)
-            elif isinstance(node, Loop):
+                continue
+            if isinstance(node, Loop):
                 ends = self._lay_out(node.body, ends, depth + 1, number if node.retry else retry)
                 for end in [] if node.retry else ends:
                     end.successors.append(number)
+            elif isinstance(node, Declare):
+                line.writes = line.kills = self._bit.get(node.variable, 0)
             else:
                 ends = self._lay_out_when(node, line, retry)
-            line.last = len(self.lines) - 1
+            line.last = len(lines) - 1
         return ends
 
     def _lay_out_when(self, node: When, heading: Line, retry: int | None) -> list[Line]:
         ends = self._lay_out(node.body, [heading], heading.depth + 1, retry)
         if not node.otherwise:
             return [*ends, heading]
-        other = self._append(node.otherwise, [heading], heading.depth)
+        heading.successors.append(len(self.lines))
+        self.lines.append(other := Line(node.otherwise, heading.depth, 0, []))
         return ends + self._lay_out(node.otherwise.body, [other], heading.depth + 1, retry)
 
-    def _append(self, node: Node | Otherwise, ends: list[Line], depth: int) -> Line:
-        for end in ends:
-            end.successors.append(len(self.lines))
-        self.lines.append(Line(node, depth))
-        return self.lines[-1]
-
     def _note_effects(self, line: Line, call: Call) -> None:
-        kernel = call.kernel
-        for name in kernel.inputs:
-            line.reads |= self._bit.get(call.arguments[name].variable, 0)
-        for name in kernel.outputs + kernel.scratch:
-            region = call.arguments[name]
-            bit = self._bit.get(region.variable, 0)
-            line.writes |= bit
-            if region.whole and name not in kernel.inputs:
-                line.kills |= bit
+        kernel, arguments, bits = call.kernel, call.arguments, self._bit
+        for name in kernel.touched:
+            region = arguments[name]
+            if not (bit := bits.get(region.variable)):
+                continue
+            if name not in kernel.inputs:
+                line.writes |= bit
+                if region.whole:
+                    line.kills |= bit
+            else:
+                line.reads |= bit
+                if name in kernel.outputs:
+                    line.writes |= bit
 
     def _solve(self) -> None:
-        changed = True
+        lines, changed = self.lines, True
         while changed:
             changed = False
-            for line in reversed(self.lines):
-                line.live_out = 0
+            for line in reversed(lines):
+                live_out = 0
                 for successor in line.successors:
-                    line.live_out |= self.lines[successor].live_in
-                # Writing one element keeps an array alive, back to its declaration.
-                live_in = (line.live_out | line.writes) & ~line.kills | line.reads
-                changed |= live_in != line.live_in
-                line.live_in = live_in
+                    live_out |= lines[successor].live_in
+                if live_out != line.live_out or not line.live_in:
+                    # Writing one element keeps an array alive, back to its declaration.
+                    live_in = (live_out | line.writes) & ~line.kills | line.reads
+                    changed = changed or live_in != line.live_in
+                    line.live_in, line.live_out = live_in, live_out
 
     def _refuse_misuse(self) -> None:
         undefined = self.lines[0].live_in if self.lines else 0
@@ -142,8 +147,8 @@ class Liveness:
             call = line.node
             if not isinstance(call, Call):
                 continue
-            for n in members(line.reads & (undefined | ~written)):
-                name = self.variables[n].name
+            if early := line.reads & (undefined | ~written):
+                name = self.variables[members(early)[0]].name
                 raise ScheduleError(f"{name} can be read before it is written", call.source)
             written |= line.writes
             old = call.arguments["result"].variable.renames if call.kernel.in_place else None

@@ -1,7 +1,6 @@
 """The state of a schedule while it runs, and the handles that it gets for its variables."""
 
 from contextvars import ContextVar
-from dataclasses import replace
 from typing import Any
 
 from allocator.program.index import Affine, RunTime, affine
@@ -15,14 +14,20 @@ ZERO = Affine()
 class Recorder:
     def __init__(self) -> None:
         self.body: list[Node] = []
+        self.block = self.body
+        """Where the next step goes."""
         self.open: list[Loop | When | Otherwise] = []
         self.externals: list[Variable] = []
         self.writing: Loop | None = None
         """The retry loop, if any, in which a stream has been written."""
 
-    @property
-    def block(self) -> list[Node]:
-        return self.open[-1].body if self.open else self.body
+    def enter(self, node: Loop | When | Otherwise) -> None:
+        self.open.append(node)
+        self.block = node.body
+
+    def leave(self) -> None:
+        self.open.pop()
+        self.block = self.open[-1].body if self.open else self.body
 
 
 ACTIVE: ContextVar[Recorder] = ContextVar("recorder")
@@ -45,7 +50,7 @@ class Ref(RunTime):
     _region: Region
 
     def __init__(self, region: Region) -> None:
-        object.__setattr__(self, "_region", region)
+        _set_region(self, region)
 
     def __getitem__(self, index: Affine | int) -> "Ref":
         region, index = self._region, affine(index)
@@ -60,7 +65,9 @@ class Ref(RunTime):
                 f"an index of {region.variable.name} runs from {low} to {high}, "
                 f"but it has {array.count} elements"
             )
-        offset = region.offset + index * array.element.size
+        offset = index * array.element.size
+        if region.offset is not ZERO:
+            offset = region.offset + offset
         path = (*region.path, index) if array.count > 1 else region.path
         return Ref(
             Region(region.variable, array.element, offset, path, region.secret, region.boundary)
@@ -94,12 +101,16 @@ class Outcome(Ref):
     _call: Call
 
     def __init__(self, call: Call) -> None:
-        object.__setattr__(self, "_call", call)
+        _set_call(self, call)
 
     def __getattr__(self, field: str) -> Ref:
         if field.startswith("__"):
             raise AttributeError(field)
         raise ScheduleError(f"{self._call.kernel.name} has no result to use as a variable")
+
+
+# The slots' own setters, as `__setattr__` assigns to a record's fields.
+_set_region, _set_call = vars(Ref)["_region"].__set__, vars(Outcome)["_call"].__set__
 
 
 def _greatest_under_conditions(index: Affine) -> int:
@@ -133,7 +144,9 @@ def view(ref: Ref, storage: Format) -> Ref:
         raise ScheduleError(f"{storage} does not fit in {region.format}, or is more aligned")
     record = region.format
     secret = region.secret or (isinstance(record, Record) and bool(record.secret))
-    return Ref(replace(region, format=storage, secret=secret))
+    return Ref(
+        Region(region.variable, storage, region.offset, region.path, secret, region.boundary)
+    )
 
 
 def borrow(output: Ref, storage: Format) -> Ref:

@@ -2,6 +2,7 @@
 
 import sys
 from pathlib import Path
+from types import CodeType
 from typing import NamedTuple
 
 from allocator.errors import InputError
@@ -17,6 +18,11 @@ class Source(NamedTuple):
         return f"{Path(self.file).name}:{self.line}"
 
 
+# By a function's identity and the place in its code; None if the function is the language's own.
+# Each entry holds on to its code, so that no other can come to have that identity.
+_sites: dict[tuple[int, int], tuple[Source | None, CodeType]] = {}
+
+
 class ScheduleError(InputError):
     """A misuse of the schedule language."""
 
@@ -28,11 +34,17 @@ def pass_over(package: str) -> None:
     """Count a package as part of the language, so that errors name its users' lines."""
     global _OURS
     _OURS = (*_OURS, package)
+    _sites.clear()
 
 
 def caller() -> Source:
     """The innermost line on the stack that is not the language's own."""
     frame = sys._getframe(2)
-    while frame.f_globals.get("__name__", "").startswith(_OURS) and frame.f_back:
+    while True:
+        code = frame.f_code
+        if not (site := _sites.get(key := (id(code), frame.f_lasti))):
+            ours = frame.f_globals.get("__name__", "").startswith(_OURS)
+            site = _sites[key] = None if ours else Source(code.co_filename, frame.f_lineno), code
+        if site[0] or not frame.f_back:
+            return site[0] or Source(code.co_filename, frame.f_lineno)
         frame = frame.f_back
-    return Source(frame.f_code.co_filename, frame.f_lineno)

@@ -1,6 +1,7 @@
 """Storage formats: how a value lies in memory, and so its size and alignment."""
 
 from collections.abc import Collection, Mapping
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -63,12 +64,9 @@ class Words(Format):
     """`count` little-endian integers of a numpy type such as "int16", decoded to int64."""
 
     def __init__(self, dtype: str, count: int) -> None:
-        self._dtype = np.dtype(dtype).newbyteorder("<")
-        if self._dtype.kind not in "iu":
-            raise ScheduleError(f"Words holds integers, not {dtype}; subclass Format for others")
+        self._dtype, c_type = _word(dtype)
         self.count = count
         width = self._dtype.itemsize
-        c_type = f"{self._dtype.name}_t"
         super().__init__(f"{count} × {dtype}", count * width, width, c_type, (8 * width, count))
 
     def encode(self, value: Any) -> bytes:
@@ -79,6 +77,15 @@ class Words(Format):
 
     def decode(self, data: bytes) -> Any:
         return np.frombuffer(data, self._dtype).astype(np.int64)
+
+
+@cache
+def _word(dtype: str) -> tuple[np.dtype[Any], str]:
+    """The type in numpy, and in C."""
+    word = np.dtype(dtype).newbyteorder("<")
+    if word.kind not in "iu":
+        raise ScheduleError(f"Words holds integers, not {dtype}; subclass Format for others")
+    return word, f"{word.name}_t"
 
 
 class Opaque(Format):

@@ -24,11 +24,16 @@ class Place(Enum):
 
     @property
     def is_stream(self) -> bool:
-        return self is Place.READER or self is Place.WRITER
+        return self in _STREAMS
 
     @property
     def is_output(self) -> bool:
         return self is Place.OUTPUT or self is Place.WRITER
+
+
+# Asking an enumeration for a member is slow, and recording asks for these at every operand.
+ARENA = Place.ARENA
+_STREAMS = Place.READER, Place.WRITER
 
 
 @dataclass(eq=False, slots=True)

@@ -1,7 +1,7 @@
 """Options: the independent choices from which a scheme's schedules are composed."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass, make_dataclass, replace
+from dataclasses import KW_ONLY, dataclass, make_dataclass
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
@@ -149,6 +149,7 @@ class Menu:
         defaults = (option.default_for(p) for option in declared)
         self.defaults: Options = _options_class(tuple(self._declared))(*defaults)
         self._forms = [each.name for each in declared if each.form]
+        self._interface = [each.name for each in declared if each.changes_interface]
         self._rules = [(name, each.invalid) for name, each in self.options.items() if each.invalid]
 
     def read(self, given: Mapping[str, object]) -> dict[str, Any]:
@@ -210,13 +211,21 @@ class Menu:
         chosen = ((name, getattr(options, name)) for name in self._forms)
         return tuple(each for each in chosen if each[1] != getattr(self.defaults, each[0]))
 
+    def interface(self, options: Options) -> tuple[Any, ...]:
+        """The values that callers must know."""
+        return tuple([getattr(options, name) for name in self._interface])
+
     def shown(self, options: Options) -> dict[str, int | str]:
         """The options that concern the operation, as a user would type them."""
         return {name: show(getattr(options, name)) for name in self.options}
 
 
 def changed(options: Options, /, **changes: Any) -> Options:
-    result: Options = replace(options, **changes)  # type: ignore[type-var]
+    """A copy with other values. A search makes so many that it goes round the constructor."""
+    result, values = object.__new__(type(options)), vars(options)
+    vars(result).update(values, **changes)
+    if len(vars(result)) != len(values):
+        raise TypeError(f"no option is named {min(changes.keys() - values.keys())}")
     return result
 
 
@@ -238,4 +247,4 @@ def with_options(*options: Option) -> Callable[[Any], Any]:
 
 @cache
 def _options_class(names: tuple[str, ...]) -> type:
-    return make_dataclass("Options", names, bases=(Options,), frozen=True, slots=True)
+    return make_dataclass("Options", names, bases=(Options,), frozen=True)

@@ -98,6 +98,10 @@ class Parameters:
     omega: int
     c_tilde_bytes: int
 
+    def __hash__(self) -> int:
+        """Many caches are keyed by a set, so it leaves the numbers to `==`."""
+        return hash(self.name)
+
     @property
     def seed_bytes(self) -> int:
         return self.version.seed_bytes

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping
+from functools import lru_cache
 
 from allocator.formats.header import c_names
 from allocator.problem import Problem
@@ -75,7 +76,12 @@ def statements(
 
 def member(variable: Variable | str) -> str:
     """The C name of a caller's buffer, or of a counter."""
-    name = identifier(variable if isinstance(variable, str) else variable.id)
+    return _member(variable if isinstance(variable, str) else variable.id)
+
+
+@lru_cache(256)
+def _member(name: str) -> str:
+    name = identifier(name)
     return f"x_{name}" if _TAKEN.fullmatch(name) else name
 
 

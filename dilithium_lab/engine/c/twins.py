@@ -107,26 +107,33 @@ def operands(call: Call) -> dict[str, Any]:
     known = {name: arguments[name].format for name in kernel.touched}
     if call.elements and kernel.in_place:
         known |= {name: known[name].element for name in (kernel.in_place, "result")}
-    for name in _constants(kernel):
+    for name in kernel.constants:
         known[name] = arguments[name]
     return known
+
+
+def call_kind(call: Call) -> Hashable:
+    """Calls of one kind have one instance in any dialect. This is far quicker than `instance`."""
+    kernel, arguments = call.kernel, call.arguments
+    kind = [kernel, reads_secret(call)]
+    for name in kernel.touched:
+        storage = arguments[name].format
+        kind += type(storage), storage.name, storage.size
+    for name in kernel.constants:
+        kind.append(arguments[name])
+    return tuple(kind)
 
 
 @cache
 def parameters(kernel: Kernel) -> tuple[str, ...]:
     """The operands that C takes at run time: the variables and the indices."""
-    return tuple(name for name in kernel.operands if name not in _constants(kernel))
+    return tuple(name for name in kernel.operands if name not in kernel.constants)
 
 
 def is_ours(kernel: Kernel) -> bool:
     """Whether this project's own tests compare the kernel with its twin."""
     module = str(getattr(kernel.compute, "__module__", ""))
     return module.startswith(("dilithium_lab.", "allocator."))
-
-
-@cache
-def _constants(kernel: Kernel) -> tuple[str, ...]:
-    return tuple(name for name, role in kernel.operands.items() if isinstance(role, Constant))
 
 
 def _instance(call: Call, twin: Twin, known: dict[str, Any], dialect: Dialect) -> Instance:

@@ -40,7 +40,7 @@ def own_frame_bytes(program: Program, family: Family, dialect: Dialect) -> int:
     What is left, beside saved registers, is the counters and any arguments on the stack. The small
     forms leave their counters to the compiler, which may spill each as a word, and a few sums too.
     """
-    most = max((len(parameters(call.kernel)) for call in program.calls), default=0)
+    most = max(map(len, map(parameters, {call.kernel for call in program.calls})), default=0)
     counters = counter_bytes(program)
     if dialect.forms:
         counters = 2 * counters + _SPILLED_BYTES

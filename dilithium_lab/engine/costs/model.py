@@ -2,7 +2,7 @@
 
 import fnmatch
 import math
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from numbers import Real
@@ -14,13 +14,13 @@ from allocator.program.streams import Transfer, traffic
 from allocator.program.tree import Call
 from dilithium_lab.engine import targets
 from dilithium_lab.engine.c.library import Forms
-from dilithium_lab.engine.c.twins import instance, is_ours
+from dilithium_lab.engine.c.twins import call_kind, instance, is_ours
 from dilithium_lab.engine.costs import flash, glue
 from dilithium_lab.engine.costs.measuring import compare_kernels
 from dilithium_lab.engine.costs.prices import NoCosts, Prices, prices
 from dilithium_lab.engine.costs.store import KernelCost
 from dilithium_lab.engine.export.units import Unit
-from dilithium_lab.engine.scheme import Scheme
+from dilithium_lab.engine.scheme import Scheme, buffers
 from dilithium_lab.engine.task import Recorded, Task
 from dilithium_lab.engine.toolchain import Toolchain
 
@@ -85,7 +85,8 @@ class CostModel:
         self.target = self.toolchain.target
         self.rank = RANKS[rank]
         self._family = targets.core(self.dialect.target).family
-        self._overridden: dict[tuple[str, str], KernelCost] = {}
+        self._priced: dict[Hashable, KernelCost] = {}
+        self._entry_stacks: dict[Hashable, int] = {}
         self._matched: set[str] = set()
         self._formed = {self.dialect.forms: self}
 
@@ -109,8 +110,10 @@ class CostModel:
 
     def knows(self, program: Program) -> bool:
         """Whether every kernel of the program that has C has been measured."""
-        calls = (call for call in program.calls if call.kernel.twin)
-        return all(instance(x, self.prices.dialect).digest in self.prices.kernels for x in calls)
+        try:
+            return all(self._of_call(call) for call in program.calls if call.kernel.twin)
+        except KeyError:
+            return False
 
     def of_calls(
         self, recorded: Recorded, measure: Callable[[Recorded], object] | None = None
@@ -147,10 +150,13 @@ class CostModel:
     def stack_bytes(self, recorded: Recorded, costs: Priced) -> int:
         """From the caller's own arguments on the stack down to the deepest kernel."""
         task, options, program = recorded
-        most = max(len(e.parameters) for e in task.operation.entries(task.p, options, program))
-        above = self.prices.glue(task).entry_stack_bytes + glue.argument_bytes(most, self._family)
-        above += _PAUSE_BYTES * program.pauses
-        return above + self._below_entry(task, program, (x.stack_bytes for x in costs.values()))
+        named = tuple([(each.id, each.place.value) for each in buffers(program)])
+        if (key := (task, named, task.menu.interface(options))) not in self._entry_stacks:
+            most = max(len(e.parameters) for e in task.operation.entries(task.p, options, program))
+            own = self.prices.glue(task).entry_stack_bytes + _PAUSE_BYTES * program.pauses
+            self._entry_stacks[key] = own + glue.argument_bytes(most, self._family)
+        below = self._below_entry(task, program, [x.stack_bytes for x in costs.values()])
+        return self._entry_stacks[key] + below
 
     def wiped_stack_bytes(self, unit: Unit) -> int:
         """The stack below the entry point.
@@ -232,15 +238,21 @@ class CostModel:
                 raise InputError(f"no cost is named {pattern!r}; choose from {valid}")
 
     def _of_call(self, call: Call) -> KernelCost:
+        try:
+            if not (cost := self._priced.get(kind := call_kind(call))):
+                cost = self._priced[kind] = self._price(call)
+        except TypeError:  # A constant such as a list has no hash.
+            return self._price(call)
+        return cost
+
+    def _price(self, call: Call) -> KernelCost:
         kernel = call.kernel
         if isinstance(kernel, Transfer):
             return _CALLBACK
         digest = instance(call, self.prices.dialect).digest if kernel.twin else ""
         if kernel.twin and not self.by_hand:
             return self.prices.kernels[digest]
-        if (kernel.name, digest) not in self._overridden:
-            self._overridden[kernel.name, digest] = self._override(call, digest)
-        return self._overridden[kernel.name, digest]
+        return self._override(call, digest)
 
     def _override(self, call: Call, digest: str) -> KernelCost:
         name = call.kernel.name

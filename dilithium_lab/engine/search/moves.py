@@ -1,10 +1,9 @@
 """The small steps between options. A choice of options is a code, with a bit for each value."""
 
 from collections.abc import Iterator
-from dataclasses import fields
 from typing import Any
 
-from dilithium_lab.engine.options import Options
+from dilithium_lab.engine.options import Options, changed
 from dilithium_lab.engine.search.space import Space
 
 Move = tuple[int, int]
@@ -19,8 +18,6 @@ class Moves:
     def __init__(self, space: Space) -> None:
         self._space, self._declared = space, space.menu.options
         self._start = space.nearest()
-        kind: Any = type(self._start)
-        self._fixed = {each.name: getattr(self._start, each.name) for each in fields(kind)}
         self._meaning: dict[int, tuple[str, Any]] = {}
         self.bits: dict[str, dict[Any, int]] = {}
         for name, values in space.values.items():
@@ -50,7 +47,7 @@ class Moves:
 
     def options(self, code: int) -> Options:
         chosen = dict([self._meaning[code & mask] for mask in self.masks.values()])
-        return type(self._start)(**self._fixed | chosen)
+        return changed(self._start, **chosen)
 
     def name(self, move: Move) -> str:
         return self._meaning[move[0]][0]

@@ -8,7 +8,8 @@ from itertools import product
 from typing import Any, NamedTuple
 
 from allocator.placement import place
-from allocator.program import Program, lifetimes
+from allocator.program import Program
+from allocator.program.lifetimes import bare_lifetimes
 from allocator.program.liveness import Liveness
 from dilithium_lab.engine.c.library import Forms
 from dilithium_lab.engine.costs import flash
@@ -142,7 +143,7 @@ class Stock:
         """With the arena of a real placement."""
         plain = self._plain(candidate.options)
         if plain not in self._arenas:
-            self._arenas[plain] = place(lifetimes(self._analyse(plain).program)).arena_bytes
+            self._arenas[plain] = place(bare_lifetimes(self._analyse(plain).program)).arena_bytes
         arena = self._arenas[plain]
         return candidate._replace(ram=candidate.ram + arena - candidate.arena, arena=arena)
 

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from tqdm import tqdm
 
 from allocator.placement import DoesNotFit, place
-from allocator.program import lifetimes
+from allocator.program.lifetimes import bare_lifetimes
 from dilithium_lab.engine.costs.model import CostModel
 from dilithium_lab.engine.options import Options
 from dilithium_lab.engine.search import stored
@@ -79,7 +79,7 @@ def _recalled(name: str, space: Space, model: CostModel) -> list[Point]:
 
 def _allocated(space: Space, model: CostModel, options: Options, arena: int | None = None) -> Point:
     program = space.task.record(options)
-    arena = place(lifetimes(program)).arena_bytes if arena is None else arena
+    arena = place(bare_lifetimes(program)).arena_bytes if arena is None else arena
     estimate = model.estimate(Recorded(space.task, options, program), arena)
     time = getattr(estimate, model.rank.figure)
     return Point(estimate.ram_bytes, time, estimate.flash_bytes, arena, options, estimate)
