@@ -29,7 +29,7 @@ from dilithium_lab.engine.targets import CORES
 @click.option(
     "-O",
     "--optimize",
-    type=click.Choice(["0", "1", "2", "3", "s", "g"]),
+    type=click.Choice(["0", "1", "2", "3", "s", "z", "g"]),
     help="The optimisation level for an export, as in -Os.  [default: 2]",
 )
 @click.option("--lto", is_flag=True, help="Build an export with link-time optimisation.")
@@ -88,4 +88,6 @@ def command(
     click.echo(json.dumps(result.to_dict(), indent=2) if as_json else result)
     if broken := result.broken_budgets:
         remedy = "export again with the --target, --cc and --cflags of this build"
+        if result.made_for:
+            remedy = f"the export was made for {result.made_for}, so build it that way, or {remedy}"
         raise NegativeAnswer(printable("; ".join([*map(str, broken), remedy])))

@@ -6,6 +6,7 @@ import re
 import shlex
 import shutil
 import subprocess
+import tempfile
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -16,6 +17,11 @@ from dilithium_lab.engine.targets import Family, Target, nearest_core
 _CAUSE = re.compile(
     r"\berror\b|undefined (reference|symbol)|multiple definition|not defined|cannot find", re.I
 )
+_PATH_FLAG = re.compile(r"(-I|-L|-isystem|-iquote|-include|-imacros|--?specs=|)([^-].*)")
+_STOPS_EARLY = re.compile(r"-[cSE]|-MM?|-o.*|-fsyntax-only")
+# Our assembly can do without r9, and never takes gp, tp or a floating-point register.
+_RESERVES = re.compile(r"-(?:ffixed-|mpic-register=)(?!(?:r?9|sb|v6|gp|tp|x[34])$)(.+)")
+_ARM_FLOATING, _RISCV_FLOATING = re.compile(r"[sdq]\d+"), re.compile(r"f[sta]?\d+")
 
 
 class BuildError(InputError):
@@ -42,7 +48,20 @@ def run(command: Sequence[str], folder: Path | None = None) -> subprocess.Comple
         raise InputError(f"cannot run {command[0]}: {getattr(error, 'strerror', error)}") from None
 
 
+def anchored(word: str, folder: Path) -> str:
+    """Tools run in `folder`, but a path that only the user's folder has means that one."""
+    match = _PATH_FLAG.fullmatch(word)
+    if match and len(word) < 256 and Path(match[2]).exists() and not (folder / match[2]).exists():
+        return match[1] + str(Path(match[2]).absolute())
+    return word
+
+
 def first_error(log: str) -> str:
+    # Where one of our guards has stopped the build, the other errors only follow from that.
+    if advice := re.search(
+        r'(?:#error "|error: "|/\* )([^"\n]*export again[^"\n]*?)(?:"| \*/)', log
+    ):
+        return advice[1]
     lines = log.strip().splitlines() or ["the compiler gave no reason"]
     # "collect2: error: ld returned 1" only repeats that something went wrong.
     causes = (line for line in lines if _CAUSE.search(line) and not line.startswith("collect2"))
@@ -69,9 +88,47 @@ def is_clang(path: str) -> bool:
 
 
 @functools.cache
+def machine(gcc: str) -> str:
+    """What a GCC builds for, such as `arm-none-eabi`."""
+    return run([gcc, "-dumpmachine"]).stdout.strip()
+
+
+def refuse_other_machine(gcc: str, base: Target) -> None:
+    """Such a GCC would complain of the target's flags, which the user never gave."""
+    found = machine(gcc)
+    if not re.fullmatch(r"[\w.]+(-[\w.]+)*", found):
+        return  # It is no GCC at all, which asking for its macros will show.
+    if not found.startswith("riscv" if base.riscv else "arm"):
+        way_out = (
+            "name its core with --target"
+            if found.startswith(("arm", "riscv"))
+            else "only Cortex-M and RV32 code can be measured; for another core, leave out --cc "
+            "and choose --target portable"
+        )
+        raise InputError(f"{Path(gcc).name} builds for {found}, not for {base.name}; {way_out}")
+
+
+def refuse_reserved_registers(flags: Sequence[str], core: Target) -> None:
+    floating = _RISCV_FLOATING if core.riscv else _ARM_FLOATING
+    for flag in flags:
+        if (reserved := _RESERVES.fullmatch(flag)) and not floating.fullmatch(reserved[1]):
+            raise InputError(
+                f"the assembly for {core.name} needs the register that {flag} reserves; "
+                "leave out that flag, or choose --target portable"
+            )
+
+
+@functools.cache
 def macros(path: str, flags: tuple[str, ...]) -> dict[str, str]:
     """What the preprocessor defines under these flags."""
-    done = run([path, *flags, "-w", "-dM", "-E", "-xc", "-"])
+    for flag in filter(_STOPS_EARLY.fullmatch, flags):
+        raise InputError(
+            f"leave {flag} out of the flags, and give only those that say how to compile"
+        )
+    # Flags such as -MMD write files.
+    with tempfile.TemporaryDirectory(prefix="dilithium-lab-") as scratch:
+        words = (anchored(flag, Path(scratch)) for flag in flags)
+        done = run([path, *words, "-w", "-dM", "-E", "-xc", "-"], Path(scratch))
     name = Path(path).name
     if done.returncode:
         cause = first_error(done.stderr).removeprefix(f"{name}: ")

@@ -4,7 +4,7 @@ import math
 import os
 import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from allocator.errors import InputError
 from allocator.placement import DoesNotFit
@@ -27,10 +27,18 @@ from dilithium_lab.engine.toolchain import Toolchain
 Size = int | str
 Given = Mapping[str, object] | None
 Work = Sequence[tuple[Any, str, Mapping[str, object]]]
-Planner = Callable[[Sequence[int | None], int | None], list[OperationPlan]]
-"""It gives a plan for each set and operation, from their budgets of RAM and the image's."""
+Planner = Callable[["_Bytes"], list[OperationPlan]]
+"""It gives a plan for each set and operation, within these budgets."""
 _TRIES = 4
 _NOT_BOTH = "a budget chooses the options; give a strategy or a budget, not both"
+
+
+class _Bytes(NamedTuple):
+    """A figure for the RAM of each operation, for the flash of any one, and for the image."""
+
+    rams: Sequence[int | None]
+    flash: int | None
+    image: int | None
 
 
 def plan(
@@ -111,6 +119,7 @@ def export(
     only: str | Iterable[str] = (),
     prefix: str = "lab",
     ram: Size | Mapping[str, Size] | None = None,
+    flash: Size | None = None,
     image: Size | None = None,
     schedule: Any = None,
     api: str | Iterable[str] = (),
@@ -127,48 +136,38 @@ def export(
         for p in _read_sets(scheme, sets)
         for name, given in _share_out(scheme, p, wanted, options, schedule).items()
     ]
-    image = None if image is None else parse_size(image)
+    flash, image = (None if size is None else parse_size(size) for size in (flash, image))
     if image is not None and api:
         warnings.warn("--image does not count the functions that --api adds", stacklevel=3)
-    rams = [budgets[name] for _, name, _ in work]
-    planner = _together if image is not None or choices.get("flash") is not None else _apart
+    asked = limits = _Bytes([budgets[name] for _, name, _ in work], flash, image)
+    planner = _apart if flash is None and image is None else _together
     planned = planner(scheme, work, strategy, toolchain, progress=progress, **choices)
-    asked, asked_image = list(rams), image
     for _ in range(_TRIES):
-        plans = planned(asked, asked_image)
-        for chosen, budget in zip(plans, rams, strict=True):
-            chosen.budget = chosen.budget._replace(ram_bytes=budget)
+        plans = planned(asked)
+        for chosen, budget in zip(plans, limits.rams, strict=True):
+            chosen.budget = Budget(budget, flash)
         result = Export(
             plans,
             toolchain.target,
             prefix,
-            cc=toolchain.cc,
+            cc=None if toolchain.is_default else toolchain.cc,
             cflags=toolchain.cflags,
             image=image,
             api=api,
             command=command,
             progress=progress,
         )
-        over, image_over = _over_budget(result)
-        if not any(over) and not image_over:
+        over = _over_budget(result, limits)
+        if not any([*over.rams, over.flash, over.image]):
             if out is not None:
                 result.save(out)
             return result
-        # The model was short of the build by so much, so ask it for that much less.
-        for number, (size, chosen) in enumerate(zip(over, result.plans, strict=True)):
-            if size and (estimate := chosen.estimate()):
-                asked[number] = max(estimate.ram_bytes - size, 0)
-        if image_over:
-            asked_image = max((result.image_bytes or 0) - image_over, 0)
-    if image_over:
-        raise DoesNotFit(
-            f"the image takes {image_over} bytes more than its budget when it is built; "
-            "give it more flash"
-        )
-    worst = result.plans[over.index(max(over))]
+        asked = _lowered(asked, result, over)
+    excess = [(over.image, "the image", "flash"), (over.flash, "an operation", "flash")]
+    excess += [(size, x.task.name, "RAM") for size, x in zip(over.rams, plans, strict=True)]
+    size, what, memory = max(each for each in excess if each[0])
     raise DoesNotFit(
-        f"{worst.task.name} takes {max(over)} bytes more than its budget when it is built; "
-        "give it more RAM"
+        f"{what} takes {size} bytes more than its budget when it is built; give it more {memory}"
     )
 
 
@@ -176,9 +175,9 @@ def _apart(
     scheme: Scheme, work: Work, strategy: str | None, toolchain: Toolchain, **choices: Any
 ) -> Planner:
     """Without a limit on flash, no operation's plan depends on another's."""
-    return lambda rams, _: [
+    return lambda asked: [
         plan(scheme, p, name, strategy, given, toolchain, ram=ram, **choices)
-        for (p, name, given), ram in zip(work, rams, strict=True)
+        for (p, name, given), ram in zip(work, asked.rams, strict=True)
     ]
 
 
@@ -188,7 +187,6 @@ def _together(
     strategy: str | None,
     toolchain: Toolchain,
     *,
-    flash: Size | None = None,
     secret_scratch: bool = False,
     costs: Mapping[str, float] | None = None,
     rank: str | None = None,
@@ -198,18 +196,14 @@ def _together(
     if strategy:
         raise InputError(_NOT_BOTH)
     model, stocks = cost_model(scheme, toolchain, costs, rank), []
-    limit = None if flash is None else parse_size(flash)
     for p, name, options in work:
         task, given = _task(scheme, p, name, options, None, secret_scratch)
         space = Space.of(task, given, secret_scratch=secret_scratch)
         stocks.append(Stock(space, given, model, progress))
 
-    def planned(rams: Sequence[int | None], image: int | None) -> list[OperationPlan]:
-        chosen = zip(stocks, _within(stocks, rams, limit, image, progress), strict=True)
-        return [
-            OperationPlan(x.task, options, model, budget=Budget(None, limit))
-            for x, options in chosen
-        ]
+    def planned(asked: _Bytes) -> list[OperationPlan]:
+        chosen = zip(stocks, _within(stocks, *asked, progress), strict=True)
+        return [OperationPlan(x.task, options, model) for x, options in chosen]
 
     return planned
 
@@ -228,9 +222,9 @@ def _within(
     return [found.options for found in fit(stocks, Limits(tuple(each), alone, whole), progress)]
 
 
-def _over_budget(result: Export) -> tuple[list[int], int]:
-    """The bytes by which a build breaks each plan's RAM, and the image, where it must be tried."""
-    within = [0] * len(result.plans), 0
+def _over_budget(result: Export, limits: _Bytes) -> _Bytes:
+    """The bytes by which a build breaks each budget, where it must be tried."""
+    within = _Bytes((), None, None)
     if result.is_ours:
         return within
     try:
@@ -238,12 +232,30 @@ def _over_budget(result: Export) -> tuple[list[int], int]:
     except NoCosts:
         # A new order of our own kernels can do without; anything else has failed before this.
         return within
-    from dilithium_lab.engine.export.trial import built_image_bytes, try_out
+    from dilithium_lab.engine.export import trial
 
-    tried = zip(try_out(result), result.plans, strict=True)
-    rams = [max(0, x.ram_bytes - (plan.budget.ram_bytes or x.ram_bytes)) for x, plan in tried]
-    budget = result.image_budget_bytes
-    return rams, 0 if budget is None else max(0, built_image_bytes(result) - budget)
+    rams = zip(trial.try_out(result), limits.rams, strict=True)
+    return _Bytes(
+        [budget and max(0, built - budget) for built, budget in rams],
+        limits.flash and max(0, max(trial.built_flash_bytes(result)) - limits.flash),
+        limits.image and max(0, trial.built_image_bytes(result) - limits.image),
+    )
+
+
+def _lowered(asked: _Bytes, result: Export, over: _Bytes) -> _Bytes:
+    """The model was short of the build by so much, so ask it for that much less."""
+
+    def less(before: int | None, modelled: int | None, excess: int | None) -> int | None:
+        return max(modelled - excess, 0) if modelled and excess else before
+
+    estimates = [each.estimate() for each in result.plans]
+    rams = [each.ram_bytes if each else None for each in estimates]
+    flash = max((each.flash_bytes for each in estimates if each), default=None)
+    return _Bytes(
+        list(map(less, asked.rams, rams, over.rams)),
+        less(asked.flash, flash, over.flash),
+        less(asked.image, result.image_bytes, over.image),
+    )
 
 
 def _task(

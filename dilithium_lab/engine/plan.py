@@ -112,7 +112,7 @@ class OperationPlan(allocator.Plan):
         It is None if a kernel has neither C nor a cost by hand, or if the tools are missing.
         """
         model = self._model
-        if target is not None and targets.target(target) != model.target:
+        if target is not None and targets.target(target) != model.toolchain.target:
             model = cost_model(self.task.scheme, target).formed(self.forms)
         return model.estimate_if_known(self.unit(), progress=progress)
 
@@ -129,7 +129,7 @@ class OperationPlan(allocator.Plan):
 
     def summary(self) -> dict[str, Any]:
         estimate = self.estimate()
-        costs = asdict(estimate) if estimate else {}
+        costs = asdict(estimate) | {"stand_in": self._model.stand_in} if estimate else {}
         return super().summary() | costs | {"alternatives": self.alternatives().records()}
 
     def save(
@@ -180,6 +180,8 @@ class OperationPlan(allocator.Plan):
                 f"whole RAM), {e.flash_bytes:,} B of flash and {e.instructions:,} instructions on "
                 f"{self._model.target.name}"
             )
+            if self._model.stand_in:
+                yield f"Note:        {self._model.stand_in}"
         if options := " ".join(f"{key}={value}" for key, value in self.options.items()):
             yield f"Options:     {options}"
 

@@ -13,6 +13,7 @@ from itertools import count, repeat
 from pathlib import Path
 
 from allocator.errors import InputError
+from allocator.text import read_text
 from dilithium_lab.engine import compilers, targets
 from dilithium_lab.engine.compilers import BuildError
 from dilithium_lab.engine.targets import DEFAULT_TARGET, Target
@@ -22,7 +23,12 @@ __all__ = ["Build", "BuildError", "Toolchain", "build", "require_emulator"]
 COMPILER = targets.ARM.gcc
 _COMPILED, _LINKED = (".c", ".S", ".s"), (".o", ".a")
 _LINKER_FLAG = re.compile(r"-Wl,|-[lL].|--?specs=|-nostdlib|-nodefaultlibs|-nolibc")
-_PATH_FLAG = re.compile(r"(-I|-L|-isystem|-iquote|-include|-imacros|--?specs=|@|)([^-].*)")
+_MOST_NESTED_FILES = 8
+# Firmware brings its own. Those of the C library would need an operating system.
+_STACK_PROTECTOR = """
+__attribute__((weak, used)) const unsigned long __stack_chk_guard = 0x600dcafe;
+__attribute__((weak, used)) void __stack_chk_fail(void) { __builtin_trap(); }
+"""
 _LINKER_SCRIPT = """
 SECTIONS {
   . = 0x08000000;
@@ -56,12 +62,15 @@ class Toolchain:
 
     `cc` is the name or the path of a GCC or a clang; by default, and for `gcc`, it is the target's
     GCC. Clang borrows that GCC's C library and linker. `cflags` follow the target's own flags, and
-    `-O2` unless they name another level. A string is split at its spaces, outside quotes.
+    `-O2` unless they name another level. A string is split at its spaces, outside quotes, and
+    `@FILE` stands for the flags in that file.
     """
 
     target: Target
     cc: str
     cflags: tuple[str, ...]
+    is_default: bool
+    """Whether neither was named. Then shipped costs serve, whichever GCC is installed, if any."""
 
     def __init__(
         self,
@@ -71,14 +80,15 @@ class Toolchain:
     ) -> None:
         object.__setattr__(self, "target", targets.target(target))
         object.__setattr__(self, "cflags", _split(cflags or ()))
+        object.__setattr__(self, "is_default", not cc and not self.cflags)
         object.__setattr__(self, "cc", os.fspath(cc or "gcc"))
         if self.cc == "gcc":
             object.__setattr__(self, "cc", self._base.family.gcc)
 
     @property
-    def is_default(self) -> bool:
-        """Whether this is the target's GCC at -O2. The answer needs no compiler."""
-        return self.cc == targets.core(self.target).family.gcc and self.cflags in ((), ("-O2",))
+    def has_lto(self) -> bool:
+        asked = [flag for flag in self.cflags if re.fullmatch("-f(no-)?lto(=.*)?", flag)]
+        return bool(asked) and asked[-1] != "-fno-lto"
 
     @property
     def is_clang(self) -> bool:
@@ -90,7 +100,8 @@ class Toolchain:
         if self.is_clang:
             name, parts = "clang", "__clang_major__ __clang_minor__ __clang_patchlevel__"
         else:
-            name, parts = self._base.family.gcc, "__GNUC__ __GNUC_MINOR__ __GNUC_PATCHLEVEL__"
+            name = f"{compilers.machine(self._path)}-gcc"
+            parts = "__GNUC__ __GNUC_MINOR__ __GNUC_PATCHLEVEL__"
         return f"{name} {'.'.join(self.macros[part] for part in parts.split())}"
 
     @property
@@ -118,6 +129,8 @@ class Toolchain:
     @property
     def macros(self) -> Mapping[str, str]:
         """What the preprocessor defines. Asking checks the compiler and its flags."""
+        if not self.is_clang:
+            compilers.refuse_other_machine(self._path, self._base)
         return compilers.macros(self._path, self.flags)
 
     @property
@@ -131,6 +144,7 @@ class Toolchain:
         core = self.core
         if not self.target.cpu:
             return self.target
+        compilers.refuse_reserved_registers(self.flags, core)
         if core.cpu != self.target.cpu:
             return core
         return replace(core, dsp=core.dsp and self.target.dsp)
@@ -138,7 +152,7 @@ class Toolchain:
     @property
     def key(self) -> str:
         """A name for caches, the same wherever the compiler's version and the flags are."""
-        facts = (self.version, self.macros.get("__VERSION__"), self.flags, self.effective)
+        facts = (self.version, sorted(self.macros.items()), self.flags, self.effective)
         return hashlib.sha256(repr(facts).encode()).hexdigest()[:16]
 
     def build(
@@ -158,6 +172,8 @@ class Toolchain:
         with tempfile.TemporaryDirectory(prefix="dilithium-lab-") as scratch:
             folder = Path(scratch)
             files = [name for name in _stage(sources, folder) if name.endswith(_COMPILED + _LINKED)]
+            if any(name.startswith("__SSP_") for name in self.macros):
+                files += _stage({"stack_protector.c": _STACK_PROTECTOR}, folder)
             with ThreadPoolExecutor(os.cpu_count()) as pool:
                 objects = list(pool.map(self._compile, count(), files, repeat(folder)))
             (folder / "image.ld").write_text(_LINKER_SCRIPT)
@@ -204,8 +220,7 @@ class Toolchain:
         return [gcc, *plain, *compilers.libc_specs(gcc), stack, *inputs, *own, *self._lto(core)]
 
     def _lto(self, core: Target) -> list[str]:
-        asked = [flag for flag in self.cflags if re.match("-f(no-)?lto", flag)]
-        if not asked or asked[-1] == "-fno-lto":
+        if not self.has_lto:
             return []
         level = compilers.last_value(self.flags, "-O") or "1"
         options = [f"O{level if level in '0123' else {'g': 1, 'fast': 3}.get(level, 2)}"]
@@ -221,7 +236,8 @@ class Toolchain:
         return ["-fno-use-linker-plugin", *(part for word in words for part in ("-Xlinker", word))]
 
     def _run(self, command: Sequence[str], output: str, folder: Path) -> None:
-        done = compilers.run([*(_anchor(word, folder) for word in command), "-o", output], folder)
+        words = (compilers.anchored(word, folder) for word in command)
+        done = compilers.run([*words, "-o", output], folder)
         if not done.returncode and (folder / output).exists():
             return
         if re.search(r"string\.h(: No such file|' file not found)|cannot find -lc\b", done.stderr):
@@ -258,19 +274,21 @@ def require_emulator() -> None:
         )
 
 
-def _split(flags: str | Iterable[str]) -> tuple[str, ...]:
+def _split(flags: str | Iterable[str], nesting: int = 0) -> tuple[str, ...]:
+    """Files of flags are read here, since the flags in them choose the C as much as any."""
     try:
-        return tuple(shlex.split(flags) if isinstance(flags, str) else flags)
+        words = shlex.split(flags) if isinstance(flags, str) else flags
     except ValueError as error:
         raise InputError(f"cannot split the flags {flags!r}: {str(error).lower()}") from None
-
-
-def _anchor(word: str, folder: Path) -> str:
-    """The build runs in `folder`, but a path that only the user's folder has means that one."""
-    match = _PATH_FLAG.fullmatch(word)
-    if match and len(word) < 256 and Path(match[2]).exists() and not (folder / match[2]).exists():
-        return match[1] + str(Path(match[2]).absolute())
-    return word
+    found: list[str] = []
+    for word in words:
+        if not word.startswith("@"):
+            found.append(word)
+        elif nesting < _MOST_NESTED_FILES:
+            found += _split(read_text(Path(word[1:])), nesting + 1)
+        else:
+            raise InputError(f"the files of flags name each other without end; mend {word[1:]!r}")
+    return tuple(found)
 
 
 def _stage(sources: Sources, folder: Path) -> list[str]:

@@ -7,6 +7,7 @@ COMPILERS = ["gcc", "clang", "clang-19"]
 need("arm-none-eabi-gcc", "riscv64-unknown-elf-gcc", *COMPILERS[1:], modules=["unicorn"])
 
 from allocator.errors import InputError  # noqa: E402
+from dilithium_lab.engine import compilers  # noqa: E402
 from dilithium_lab.engine.emulator import Machine  # noqa: E402
 from dilithium_lab.engine.targets import CORES, core  # noqa: E402
 from dilithium_lab.engine.toolchain import Toolchain  # noqa: E402
@@ -107,7 +108,9 @@ def test_a_toolchain_is_a_value_with_a_key(monkeypatch):
         (("cortex-m4", "true"), "did not act as a GCC or a clang"),
         (("cortex-m4", None, "-mfoo"), "refuses its flags: .*-mfoo"),
         (("rv32imc", "clang", "-mfoo"), "refuses its flags: .*-mfoo"),
-        (("rv32imc", "arm-none-eabi-gcc"), "refuses its flags: .*"),
+        (("rv32imc", "arm-none-eabi-gcc"), "builds for arm-none-eabi, not for rv32imc; name its"),
+        (("cortex-m4", None, "-Os -c"), "leave -c out of the flags"),
+        (("cortex-m4", None, "@no-such-file"), "there is no file 'no-such-file'"),
         (("cortex-m4", None, "-mcpu=cortex-a7"), "not build for a little-endian Cortex-M"),
         (("rv32imc", None, "-march=rv32i"), "begins with rv32im"),
         (("cortex-m4", None, "-DA='b"), "no closing quotation"),
@@ -118,6 +121,37 @@ def test_a_wrong_compiler_or_flag_gives_one_line(arguments, cause):
     with pytest.raises(InputError, match=f"{cause}[^\n]*$") as caught:
         Toolchain(*arguments).build({"a.c": "int f;"})
     assert "\n" not in str(caught.value)
+
+
+@pytest.mark.parametrize(
+    ("name", "flag"),
+    [("cortex-m4", "-ffixed-r10"), ("cortex-m0plus", "-ffixed-fp"), ("rv32imc", "-ffixed-s11")],
+)
+def test_a_reserved_register_that_the_assembly_takes_is_refused(name, flag):
+    with pytest.raises(InputError, match=f"that {flag} reserves; .* portable"):
+        _ = Toolchain(name, cflags=flag).effective
+    assert Toolchain("portable", cflags=[*CORES[name].flags, flag]).effective.cpu is None
+    assert Toolchain(name, cflags="-ffixed-gp" if CORES[name].riscv else "-ffixed-d8").effective
+
+
+def test_a_file_of_flags_counts_as_its_flags_and_nothing_is_left_behind(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "flags").write_text("-ffixed-r9\n-MMD -include mine.h")
+    keys = set()
+    for text in ("#define MINE 1", "#define MINE 2"):
+        (tmp_path / "mine.h").write_text(text)
+        compilers.macros.cache_clear()
+        keys.add(Toolchain(cflags="@flags").key)
+    assert len(keys) == 2 and Toolchain(cflags="@flags").effective.fixed_r9
+    assert sorted(each.name for each in tmp_path.iterdir()) == ["flags", "mine.h"]
+    (tmp_path / "flags").write_text("@flags")
+    with pytest.raises(InputError, match="without end"):
+        Toolchain(cflags="@flags")
+
+
+@pytest.mark.parametrize(("name", "cc"), [("cortex-m4", "gcc"), ("rv32imc", "clang")])
+def test_the_stack_protector_needs_no_operating_system(name, cc):
+    assert_computes(Toolchain(name, cc, "-Os -flto -fstack-protector-all"))
 
 
 def test_flags_meet_no_shell_and_paths_are_the_users(tmp_path, monkeypatch):

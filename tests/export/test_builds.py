@@ -3,7 +3,11 @@
 The slow tests take a sample of the toolchains, and `make check-builds` takes all.
 """
 
+import os
 import re
+import shlex
+import shutil
+import subprocess
 from functools import cache
 
 import pytest
@@ -13,8 +17,12 @@ from export.variants import P44, SMALL
 from support import EVERY_BUILD
 
 import dilithium_lab as lab
+from dilithium_lab.engine import compilers
 from dilithium_lab.engine.c.library import Dialect
+from dilithium_lab.engine.costs.model import cost_model
+from dilithium_lab.engine.costs.prices import Prices
 from dilithium_lab.engine.export.sources import c_files
+from dilithium_lab.engine.measure.exports import read_manifest
 from dilithium_lab.engine.targets import TARGETS
 from dilithium_lab.engine.toolchain import BuildError, Toolchain
 from dilithium_lab.mldsa.forms import LADDER
@@ -105,7 +113,7 @@ def test_verification_wipes_its_stack():
 
 @slow
 @builds(
-    ["cortex-m33+nodsp clang -Os"],
+    ["cortex-m4 clang -Os -mcpu=cortex-m33+nodsp"],
     [f"{name} {cc} {o}" for name in TARGETS for cc in ("gcc", "clang") for o in ("-O2", "-Os")],
 )
 def test_ml_dsa_44_fits_2048_bytes_on_a_named_toolchain(build, tmp_path):
@@ -115,6 +123,18 @@ def test_ml_dsa_44_fits_2048_bytes_on_a_named_toolchain(build, tmp_path):
     result = lab.measure(tmp_path, messages=[work(P44)[1].message], **named)
     assert [each.budget_bytes for each in result.budgets] == [2048] * 3
     assert not result.broken_budgets and not result.made_for
+    assert read_manifest(tmp_path).target == chosen.effective.name
+    assert read_manifest(tmp_path).built_with.endswith(" ".join(chosen.cflags))
+    readme = (tmp_path / "README.md").read_text()
+    build_line = re.search(r"^    (.*)", readme, re.M)[1]
+    subprocess.run(f"{build_line} -fsyntax-only", shell=True, cwd=tmp_path, check=True)
+    told = shlex.split(
+        re.search(r"`dilithium-lab measure \. ([^`]*)`", " ".join(readme.split()))[1]
+    )
+    assert told == ["--cc", chosen.cc, f"--cflags={' '.join(chosen.cflags)}"]
+    reserved = re.search(r"Reserve (\d+) B", readme)[1]
+    deepest = max(each.stack_bytes for each in result.operations)
+    assert deepest + chosen.core.interrupt_frame_bytes <= int(reserved)
 
 
 @slow
@@ -145,6 +165,63 @@ def test_a_missing_compiler_or_a_refused_flag_gives_one_line(cli, tmp_path, flag
     done = cli("export", "ML-DSA-44", "--ram", 2048, *flags, "--out", tmp_path / "out")
     assert (done.status, done.err.count("\n")) == (2, 1)
     assert cause in done.err and not (tmp_path / "out").exists()
+
+
+def test_a_named_gcc_has_the_shipped_costs_only_if_it_is_their_release(tmp_path, monkeypatch):
+    scheme, gcc = lab.plan("ML-DSA-44", "verify").task.scheme, toolchain("cortex-m4 gcc").cc
+    usual = Prices(scheme, Toolchain()).compiler
+    assert bool(Prices(scheme, Toolchain(cflags="-O2")).shipped) == (Toolchain().version == usual)
+    other = '-w -U__GNUC_MINOR__ -D__GNUC_MINOR__=99 "$@"'
+    (tmp_path / gcc).write_text(f"#!/bin/sh\nexec {shlex.quote(shutil.which(gcc))} {other}\n")
+    (tmp_path / gcc).chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path), prepend=os.pathsep)
+    for named in (Toolchain(cflags="-O2"), Toolchain(cc=gcc)):
+        assert ".99." in Prices(scheme, named).compiler
+    assert Prices(scheme, Toolchain()).compiler == usual
+
+
+def test_portable_is_modelled_on_the_core_that_its_flags_name():
+    need_toolchain("rv32imc")
+    scheme = lab.plan("ML-DSA-44", "verify").task.scheme
+    model = cost_model(scheme, Toolchain("portable", cflags="-march=rv32imc"))
+    assert model.core.riscv and "measured on rv32imc" in model.stand_in
+
+
+def test_an_extension_that_is_not_emulated_is_blamed_on_the_flags():
+    from dilithium_lab.engine.costs.measuring import measure_kernels
+
+    chosen = toolchain("rv32imc gcc -march=rv32imc_zba_zbb")
+    programs, dialect = [lab.plan("ML-DSA-44", "verify").unit().recorded], Dialect(chosen.effective)
+    with pytest.raises(lab.InputError, match=r"^lab_k_absorb_hinted failed .* out of -march"):
+        measure_kernels(programs, lambda x: x.kernel.name == "absorb_hinted", chosen, dialect)
+
+
+@pytest.mark.parametrize(
+    ("target", "words"), [("cortex-m0plus", "one-cycle multiplier"), ("cortex-m33", "stands in")]
+)
+def test_each_report_says_what_its_estimates_assume(target, words):
+    plan = lab.plan("ML-DSA-44", "verify", target=target)
+    front = lab.explore("ML-DSA-44", "verify", options=plan.options, target=target)
+    for each in (plan, front, lab.export("ML-DSA-44", only="verify", target=target)):
+        assert words in " ".join(str(each).split()) and words in each.summary()["stand_in"]
+
+
+@pytest.mark.parametrize(
+    ("target", "build", "lack"),
+    [
+        ("cortex-m0plus", "cortex-m0plus gcc -mbig-endian", "a little-endian core"),
+        ("rv32imc", "rv32imc gcc -march=rv32ic", "RISC-V's multiplier"),
+        ("rv32imc", "cortex-m0plus gcc", "RISC-V's multiplier"),
+        ("cortex-m3", "cortex-m0plus gcc", "Thumb-2"),
+    ],
+)
+def test_c_with_no_assembly_file_stops_a_build_for_an_unfit_core(tmp_path, target, build, lack):
+    plan = lab.plan("ML-DSA-44", "verify", options={"keccak": "theirs:64", "ntt": "products"})
+    files = c_files([plan.unit()], Dialect(TARGETS[target], forms=plan.forms), lambda _: 0)
+    (tmp_path / "a.h").write_text(files["lab_kernels.h"])
+    done = compilers.run([*toolchain(build).command, "-E", "a.h"], tmp_path)
+    assert compilers.first_error(done.stderr).startswith(f"this code needs {lack}")
+    assert not compilers.run([*toolchain(f"{target} gcc").command, "-E", "a.h"], tmp_path).stderr
 
 
 @cache
@@ -180,7 +257,7 @@ def test_a_restriction_that_was_not_named_is_kept_or_stops_the_build(build):
     try:
         assert_keeps_to(chosen, with_all_assembly(chosen.target.name))
     except BuildError as error:
-        assert "export again" in error.log
+        assert "export again" in str(error)
 
 
 @pytest.mark.parametrize("core", ["cortex-m4", "cortex-m0plus"])

@@ -12,7 +12,7 @@ from allocator.placement import DoesNotFit
 from dilithium_lab.engine import jobs, toolchain
 from dilithium_lab.engine.costs import flash
 from dilithium_lab.engine.costs.model import cost_model
-from dilithium_lab.engine.export.trial import built_image_bytes
+from dilithium_lab.engine.export.trial import built_flash_bytes, built_image_bytes
 from dilithium_lab.engine.plan import OperationPlan
 from dilithium_lab.engine.search.space import Space
 from dilithium_lab.mldsa.forms import LADDER, SEARCHED_FORMS
@@ -137,3 +137,7 @@ def test_a_build_that_the_model_misjudged_is_chosen_again(monkeypatch):
     assert built_image_bytes(lab.export("ML-DSA-65", image=limit, **BOOT)) > limit
     monkeypatch.setattr(jobs.Export, "is_ours", False)
     assert built_image_bytes(lab.export("ML-DSA-65", image=limit, **BOOT)) <= limit
+    [alone] = built_flash_bytes(lab.export("ML-DSA-65", flash=limit, **BOOT))
+    monkeypatch.setattr(flash, "_PLACEMENT_BYTES", -1000)
+    chosen = lab.export("ML-DSA-65", flash=alone - 1, **BOOT)
+    assert max(built_flash_bytes(chosen)) <= chosen.plans[0].budget.flash_bytes == alone - 1

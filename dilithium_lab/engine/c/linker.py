@@ -11,7 +11,11 @@ from dilithium_lab.engine.c.library import BASE, COMMENT, REFERENCE, Dialect, Li
 from dilithium_lab.engine.c.text import identifier
 from dilithium_lab.engine.c.twins import FUNCTION, Instance, Twin, instance
 
-INCLUDES = "#include <stddef.h>\n#include <stdint.h>\n#include <string.h>\n"
+_FREESTANDING = "#include <stddef.h>\n#include <stdint.h>\n"
+INCLUDES = f"{_FREESTANDING}#include <string.h>\n"
+_OF_STRING_H = re.compile(
+    r"\b(mem(chr|cmp|cpy|move|set)|str(n?(cat|cmp|cpy|len)|r?chr|c?spn|pbrk|str))\b"
+)
 KERNEL_PREFIX = "lab_k_"
 _HOLLOW = {False: Twin("$FENCE();"), True: Twin("$FENCE();\nreturn $verdict(0);")}
 
@@ -124,6 +128,12 @@ class Linker:
             name = f"{wanted}_{number}"
         self._taken.add(name)
         return name
+
+
+def includes_for(pieces: Iterable[Piece]) -> str:
+    """A bare clang has no string.h, so C that takes nothing from it does without."""
+    code = (COMMENT.sub(" ", REFERENCE.sub(" ", each.text)) for each in pieces)
+    return INCLUDES if any(map(_OF_STRING_H.search, code)) else _FREESTANDING
 
 
 def needed(roots: Iterable[Piece]) -> list[Piece]:

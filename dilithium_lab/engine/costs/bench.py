@@ -20,6 +20,7 @@ from dilithium_lab.engine.costs.calls import CallGraph
 from dilithium_lab.engine.costs.draws import Values, variations
 from dilithium_lab.engine.costs.store import KernelCost, Routine
 from dilithium_lab.engine.emulator import Buffer, Fault, Image, Machine, Run
+from dilithium_lab.engine.emulator.records import NoSuchInstruction
 from dilithium_lab.engine.toolchain import BuildError, Toolchain
 
 _LIMIT = 100_000_000
@@ -136,6 +137,8 @@ class Bench:
             arguments = [placed.get(name, values.get(name)) for name in parameters(kernel)]
             try:
                 run = self._machine.call(function, *arguments, watch=watch, limit=_LIMIT)
+            except NoSuchInstruction:
+                raise
             except Fault as fault:
                 raise _difference(call, values, description, f"crashes ({fault})") from None
             if kernel.check and bool(run.result) != verdict:

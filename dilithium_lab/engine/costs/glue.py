@@ -68,7 +68,7 @@ def measure_glue(
 
     every = [replace(x, scope=f"lab_case{number}") for number, x in enumerate([*units, *beside])]
     units = every[: len(units)]
-    measured = frames.Build(toolchain.version, toolchain.flags)
+    measured = frames.Build.of(toolchain)
     files = sources.c_files(
         every, dialect, lambda _: _WIPED_BYTES, measured=measured, hollow=True, defined=False
     )

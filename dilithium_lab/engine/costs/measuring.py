@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from itertools import islice
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -42,11 +43,11 @@ def measure_kernels(
 ) -> dict[str, KernelCost]:
     """The cost of each wanted instance that the programs call, by its digest."""
     found = _sample(programs, wanted, lambda each: each.digest, dialect, progress, every_case=False)
-    costs = {
-        instance(each.call, dialect).digest: bench.cost(*each)
-        for bench, each in _benches(found, toolchain, dialect, "measuring", progress)
-    }
-    return costs | _as_deep_as_wiped(costs, [each.call for each in found], toolchain, dialect)
+    costs: dict[str, KernelCost] = {}
+    with _bar("measuring", len(found), progress) as bar:
+        for batch in _batches(found):
+            costs |= _measured(batch, toolchain, dialect, bar.update)
+    return costs
 
 
 def compare_kernels(
@@ -58,23 +59,31 @@ def compare_kernels(
 ) -> None:
     """Raise `TwinsDiffer` if the C of a wanted instance disagrees with its kernel's Python."""
     found = _sample(programs, wanted, lambda x: (x.kernel, x.digest), dialect, progress, True)
-    for bench, each in _benches(found, toolchain, dialect, "checking", progress):
-        bench.compare(*each)
+    with _bar("checking", len(found), progress) as bar:
+        for batch in _batches(found):
+            bench = _bench(batch, toolchain, dialect)
+            for each in batch:
+                bench.compare(*each)
+                bar.update()
 
 
-def _as_deep_as_wiped(
-    costs: dict[str, KernelCost], calls: Sequence[Call], toolchain: Toolchain, dialect: Dialect
+def _measured(
+    batch: Sequence[_Sampled], toolchain: Toolchain, dialect: Dialect, advance: Callable[[], object]
 ) -> dict[str, KernelCost]:
-    """The wipe takes stack too, so a budget must have room for it."""
-    deeper = {}
-    for start in range(0, len(calls), _BUILT_TOGETHER):
-        from dilithium_lab.engine.costs.depths import asked_depths
+    """The wipe takes stack too, so a kernel's stack is at least as deep as the wipe goes."""
+    from dilithium_lab.engine.costs.depths import AskedDepths
 
-        batch = calls[start : start + _BUILT_TOGETHER]
-        for digest, depth in asked_depths(batch, toolchain, dialect).items():
-            if depth > costs[digest].stack_bytes:
-                deeper[digest] = replace(costs[digest], stack_bytes=depth)
-    return deeper
+    calls, costs = [each.call for each in batch], {}
+    with ThreadPoolExecutor(1) as pool:
+        # Exports with small forms do not ask for frames in the build that was measured.
+        asked = None if dialect.forms else AskedDepths(calls, toolchain, dialect, pool)
+        bench = _bench(batch, toolchain, dialect)
+        for each in batch:
+            costs[instance(each.call, dialect).digest] = bench.cost(*each)
+            advance()
+    for digest, depth in asked.by_digest().items() if asked else ():
+        costs[digest] = replace(costs[digest], stack_bytes=max(depth, costs[digest].stack_bytes))
+    return costs
 
 
 def _sample(
@@ -143,22 +152,17 @@ def _copied(value: Any) -> Any:
     return copy.deepcopy(value) if getattr(value, "__hash__", None) is None else value
 
 
-def _benches(
-    sampled: list[_Sampled],
-    toolchain: Toolchain,
-    dialect: Dialect,
-    verb: str,
-    progress: bool,
-) -> Iterator[tuple["Bench", _Sampled]]:
+def _batches(sampled: list[_Sampled]) -> Iterator[list[_Sampled]]:
     rest = iter(sorted(sampled, key=lambda each: each.call.kernel.name))
-    with _bar(verb, len(sampled), progress) as bar:
-        while batch := list(islice(rest, _BUILT_TOGETHER)):
-            from dilithium_lab.engine.costs.bench import Bench
+    while batch := list(islice(rest, _BUILT_TOGETHER)):
+        yield batch
 
-            bench = Bench([each.call for each in batch], toolchain, dialect)
-            for each in batch:
-                yield bench, each
-                bar.update()
+
+def _bench(batch: Sequence[_Sampled], toolchain: Toolchain, dialect: Dialect) -> "Bench":
+    """The emulator is an extra, so it is loaded only when there is something to run."""
+    from dilithium_lab.engine.costs.bench import Bench
+
+    return Bench([each.call for each in batch], toolchain, dialect)
 
 
 def _bar(verb: str, total: int, progress: bool) -> "tqdm[Any]":

@@ -82,9 +82,9 @@ class CostModel:
     ) -> None:
         self.prices, self.by_hand = measured, dict(by_hand)
         self.toolchain, self.dialect = measured.toolchain, measured.written
-        self.target = self.toolchain.target
+        self.target, self.core = self.dialect.target, measured.core
         self.rank = RANKS[rank]
-        self._family = targets.core(self.dialect.target).family
+        self._family = self.core.family
         self._priced: dict[Hashable, KernelCost] = {}
         self._entry_stacks: dict[Hashable, int] = {}
         self._matched: set[str] = set()
@@ -107,6 +107,12 @@ class CostModel:
     @property
     def flags(self) -> tuple[str, ...]:
         return self.prices.flags
+
+    @property
+    def stand_in(self) -> str:
+        """What a report must say, where its figures are not simply those of its target."""
+        portable = "" if self.target.cpu else f"The portable C was measured on {self.core.name}."
+        return f"{portable} {self.core.stand_in}".strip()
 
     def knows(self, program: Program) -> bool:
         """Whether every kernel of the program that has C has been measured."""
@@ -279,7 +285,7 @@ class CostModel:
 
     def frame_bytes(self, task: Task, program: Program) -> int:
         """A bound on the frame of the schedule's own function."""
-        saved = max(self.prices.glue(task).frame_bytes, _saved_bytes(self.dialect.target))
+        saved = max(self.prices.glue(task).frame_bytes, _saved_bytes(self.core))
         return glue.aligned(
             saved + glue.own_frame_bytes(program, self._family, self.dialect), self._family
         )
@@ -310,13 +316,12 @@ def _model(
     return CostModel(prices(scheme, chosen), costs, rank)
 
 
-def _saved_bytes(target: targets.Target) -> int:
+def _saved_bytes(core: targets.Target) -> int:
     """What any frame may hold, though the few that were measured did not.
 
     That is all the registers that a function must save, and with only eight to work in, a few
     words spilled while one call's arguments are worked out.
     """
-    core = targets.core(target)
     return 4 * (core.family.saved_registers + 4 * core.thumb1)
 
 

@@ -47,13 +47,12 @@ def measure_surroundings(unit: Unit, toolchain: Toolchain, dialect: Dialect) -> 
     from dilithium_lab.engine.emulator import Image
 
     unit = replace(unit, scope=_SCOPE)
-    measured = frames.Build(toolchain.version, toolchain.flags)
+    measured = frames.Build.of(toolchain)
     files = sources.c_files([unit], dialect, lambda _: 1024, measured=measured, hollow=True)
     scheme = unit.task.scheme
     keep = [entry.function(unit.name) for entry in unit.entries]
     keep += re.findall(r"\b(lab_\w+)\(", re.sub(r"(?s)/\*.*?\*/", "", scheme.declarations([unit])))
-    whole = not any(flag.startswith("-flto") for flag in toolchain.cflags)
-    image = Image(toolchain.build(files, keep=() if whole else keep).elf)
+    image = Image(toolchain.build(files, keep=keep if toolchain.has_lto else ()).elf)
     apart = _SCOPE, KERNEL_PREFIX, "lab_depth"
     placed = (each for each in image.placed if each.size and not each.name.startswith(apart))
     ours = (each for each in image.functions if each.name.startswith("lab_"))

@@ -42,6 +42,8 @@ class Prices:
     def __init__(self, scheme: Scheme, chosen: Toolchain, known: Costs | None = None) -> None:
         self.toolchain = chosen
         self.dialect = Dialect(chosen.target if chosen.is_default else chosen.effective)
+        self.core = targets.core(chosen.target) if chosen.is_default else chosen.core
+        """The core on which costs are measured. For `portable`, the flags choose it."""
         self.written = self.dialect
         """The dialect of the C that is exported, with all its forms."""
         self.shipped = known or _shipped(scheme, chosen)
@@ -241,7 +243,7 @@ prices = cache(Prices)
 
 def file_name(chosen: Toolchain) -> str:
     """Such as `cortex-m4.json`, or for other flags `cortex-m4-Os.json`."""
-    flags = "" if chosen.is_default else "".join(chosen.cflags)
+    flags = "" if chosen.cflags == ("-O2",) else "".join(chosen.cflags)
     return (
         "".join(x if x.isalnum() or x in "+-" else "_" for x in chosen.target.name + flags)
         + ".json"

@@ -209,7 +209,7 @@ class Machine:
             self._check_return(given)
             self._memory.check_guards()
         except Fault as fault:
-            raise Fault(f"{function} failed on {self.core.name}: {fault}") from None
+            raise type(fault)(f"{function} failed on {self.core.name}: {fault}") from None
         return self._summarise(tally, top)
 
     def _get(self, register: int) -> int:

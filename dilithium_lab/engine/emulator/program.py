@@ -11,7 +11,7 @@ from dilithium_lab.engine.emulator.cycles import block_cycles, taken_branch_cycl
 from dilithium_lab.engine.emulator.image import Image
 from dilithium_lab.engine.emulator.instruction import Instruction, stack_dip
 from dilithium_lab.engine.emulator.memory import CALLBACKS
-from dilithium_lab.engine.emulator.records import Fault
+from dilithium_lab.engine.emulator.records import Fault, NoSuchInstruction
 from dilithium_lab.engine.targets import Target
 
 DIVISION_ROUTINE = re.compile(r"__aeabi_u?[il]div(mod)?|__u?(div|mod)[sd]i3")
@@ -86,7 +86,9 @@ class Program:
             raise Fault(f"endless loop at {self.image.locate(address)}")
         block = self._reader.block(code)
         if isinstance(block, _Refusal):
-            raise Fault(f"{block.reason}, at {self.image.locate(address + block.offset)}")
+            raise NoSuchInstruction(
+                f"{block.reason}, at {self.image.locate(address + block.offset)}"
+            )
         count, cycles, _, _, dip, last, branches = block
         owner = self.image.owner(address)
         is_entry = self.image.functions[owner].address == address

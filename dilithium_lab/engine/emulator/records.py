@@ -18,6 +18,10 @@ class Fault(InputError):
     """The emulated code crashed, overran a buffer, or never returned."""
 
 
+class NoSuchInstruction(Fault):
+    """The code has an instruction that the core or the emulator lacks, so the build is at fault."""
+
+
 class Cost(NamedTuple):
     """Executed instructions and estimated cycles."""
 

@@ -67,7 +67,6 @@ class Export:
     ) -> None:
         self.plans, self.image_budget_bytes = tuple(plans), image
         self.toolchain = Toolchain(target, cc, cflags)
-        self.target = self.toolchain.target.name
         self.prefix = checked_prefix(prefix)
         several = len({each.parameters for each in self.plans}) > 1
         self._plans = {
@@ -88,6 +87,7 @@ class Export:
         self._supplied = supplied.of(self.scheme, self.forms)
         by_hand = supplied.costs_by_hand(self._supplied, self.plans[0].costs)
         self._model = cost_model(self.scheme, self.toolchain, by_hand).formed(self.forms)
+        self.target = self._model.target.name
         for unit in self.units:
             _refuse_unexportable(unit)
         self.command = command
@@ -120,7 +120,7 @@ class Export:
         target = model.dialect.target
         names = dict.fromkeys(plain_name(unit.p.name) for unit in units)
         title = f"{', '.join(names)} for {plain_name(target.cpu or 'any C99 compiler')}"
-        measured = frames.Build(model.compiler, model.flags)
+        measured = frames.Build(model.core, model.compiler, model.flags)
         files = sources.c_files(
             units, model.dialect, model.wiped_stack_bytes, title, measured=measured
         )
@@ -149,7 +149,7 @@ class Export:
             example=textwrap.indent("\n".join(header.example(units)), "    "),
             table=self.table().to_markdown(),
             figures=paragraph(self._note()),
-            stack=paragraph(notes.stack_to_reserve(self._stack_bytes(), target)),
+            stack=paragraph(notes.stack_to_reserve(self._stack_bytes(), target, model.core)),
             notes="\n".join(paragraph(note, "- ", "  ") for note in listed),
             wrappers=" and ".join(f"`{name}`" for name in self._wrappers),
             generator=stamp.generator(),
@@ -191,7 +191,9 @@ class Export:
         made = {"generator": stamp.generator(), "command": self.command or None}
         facts |= made | {"licence": self.scheme.licence}
         image = {"image_bytes": self.image_bytes, "image_budget_bytes": self.image_budget_bytes}
-        return facts | {"prefix": self.prefix, "target": self.target, **image, "sets": sets}
+        facts |= {"prefix": self.prefix, "target": self._known_target()}
+        facts |= {"built_with": self._built_with(), "stand_in": self._model.stand_in}
+        return facts | image | {"sets": sets}
 
     def prefixed(self, text: str) -> str:
         names = {"lab": self.prefix, "LAB": self.prefix.upper()}
@@ -221,24 +223,38 @@ class Export:
             "estimate": asdict(estimate) if estimate else None,
         }
 
+    def _known_target(self) -> str:
+        """The name by which `measure` finds the core, also where the flags chose another."""
+        named, chosen = self.toolchain.target, self._model.target
+        nearest = targets.nearest_core(chosen).name
+        return nearest if chosen.cpu != named.cpu and nearest in targets.TARGETS else named.name
+
+    def _built_with(self) -> str:
+        return " ".join([self._model.compiler, *self._model.flags])
+
+    def _measuring_command(self) -> str:
+        chosen = self.toolchain
+        cc = [] if chosen.is_default else ["--cc", Path(chosen.cc).name]
+        cflags = [f"--cflags={shlex.join(chosen.cflags)}"] * bool(chosen.cflags)
+        return shlex.join(["dilithium-lab", "measure", ".", *cc, *cflags])
+
     def _build_line(self) -> tuple[list[str], tuple[str, ...]]:
         if self.toolchain.target.cpu or not self.toolchain.is_default:
             return [Path(self.toolchain.cc).name], self._model.flags
         return ["cc", "-std=c99"], ("-O2",)
 
     def _note(self) -> str:
-        model = self._model
         return (
-            f"Memory is in bytes, and RAM is arena and stack. The arena is exact. The rest is "
-            f"modelled from kernels measured with {model.compiler} {' '.join(model.flags)}; "
-            "`dilithium-lab measure` on this folder measures it. Each flash figure is for that "
+            "Memory is in bytes, and RAM is arena and stack. The arena is exact. The rest is "
+            f"modelled from kernels measured with {self._built_with()}; in this folder, "
+            f"`{self._measuring_command()}` measures it. Each flash figure is for that "
             "operation alone. Together they share most of it, as the whole image shows. Whole RAM "
             "adds the caller's buffers, but for the message and for a key that is meant to lie in "
             "flash."
         ) + " A blank could not be measured." * any(None in row for row in self.table().rows)
 
     def __str__(self) -> str:
-        return str(self.table())
+        return "\n".join(filter(None, [str(self.table()), self._model.stand_in]))
 
     def __repr__(self) -> str:
         return f"<Export of {len(self.plans)} plans for {self.target}>"

@@ -18,6 +18,7 @@ from dilithium_lab.engine.c.linker import Linker
 from dilithium_lab.engine.c.text import INDENT, comment
 from dilithium_lab.engine.c.twins import Instance
 from dilithium_lab.engine.export.units import template
+from dilithium_lab.engine.toolchain import Toolchain
 
 _DEFINITION = re.compile(
     r"^(?!typedef|struct)([\w$][\w$ *]*?[ *])([\w$]+)\(([^{};]*)\)\s*\{$", re.MULTILINE
@@ -35,10 +36,15 @@ _STACK_STEP = re.compile(
 
 
 class Build(NamedTuple):
-    """The compiler and the flags with which stacks were measured."""
+    """The core, the compiler and the flags with which stacks were measured."""
 
+    core: targets.Target
     compiler: str = "arm-none-eabi-gcc 12"
     flags: Sequence[str] = ("-O2",)
+
+    @classmethod
+    def of(cls, toolchain: Toolchain) -> "Build":
+        return cls(toolchain.core, toolchain.version, toolchain.flags)
 
 
 def is_frugal(programs: Iterable[Program], dialect: Dialect) -> bool:
@@ -47,13 +53,13 @@ def is_frugal(programs: Iterable[Program], dialect: Dialect) -> bool:
     return bool(dialect.forms) or not any(map(reads_secret, calls))
 
 
-def settings(build: Build, dialect: Dialect, *, frugal: bool) -> str:
+def settings(build: Build, *, frugal: bool) -> str:
     """The macros that choose how the stack is wiped."""
-    core = targets.core(dialect.target)
+    core = build.core
     level = next((flag[2:] for flag in reversed(build.flags) if flag.startswith("-O")), "0")
     major = re.search(r" (\d+)", build.compiler)
     family = "__clang_major__" if "clang" in build.compiler else "!defined(__clang__) && __GNUC__"
-    features = {_architecture(core): True, "__OPTIMIZE__": level != "0"}
+    features = {_architecture(build): True, "__OPTIMIZE__": level != "0"}
     if not core.riscv:
         features["__ARM_FEATURE_DSP"] = core.dsp
     tests = [f"{'!' * (not on)}defined({name})" for name, on in features.items()]
@@ -215,7 +221,11 @@ def _pushed(assembly: str) -> Iterator[int]:
         yield depth
 
 
-def _architecture(core: targets.Target) -> str:
+def _architecture(build: Build) -> str:
+    """The macro by which the compiler tells the architecture. GCC has none for Armv8.1-M."""
+    core = build.core
+    if core.low_overhead_loops and "clang" in build.compiler:
+        return "__ARM_ARCH_8_1M_MAIN__"
     if core.riscv:
         return "__riscv"
     if core.armv8:

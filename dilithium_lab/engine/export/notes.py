@@ -19,20 +19,22 @@ def notes(units: Sequence[Unit], target: targets.Target) -> list[str]:
     return [*units[0].task.scheme.notes(units), *theirs, *guarantees]
 
 
-def stack_to_reserve(stack_bytes: int | None, target: targets.Target) -> str:
-    """A paragraph on the stack, given that of the deepest operation if it is known."""
-    core = targets.core(target)
+def stack_to_reserve(stack_bytes: int | None, target: targets.Target, core: targets.Target) -> str:
+    """A paragraph on the stack, given that of the deepest operation on `core` if it is known."""
     frame = core.interrupt_frame_bytes
     if stack_bytes is None:
         return f"Measure the stack, and reserve {frame} B more for an interrupt's frame."
     what = "the registers that an RTOS saves" if core.riscv else "what the core pushes"
-    with_fpu = ""
+    larger = ""
     if core.thumb2 and core.constant_time_long_multiply and not core.fpu:
-        with_fpu = " If the calling task uses floating point, that frame takes 108 B."
+        larger = " If the calling task uses floating point, that frame takes 108 B."
+    if core.armv8:
+        floating = ", or 104 B more with secure floating point" * core.thumb2
+        larger += f" A Non-secure interrupt of Secure code pushes 40 B more{floating}."
     return (
         f"**Reserve {stack_bytes + frame:,} B of stack** below the caller's own frame"
-        f"{'' if target.cpu else f', on a {core.name}'}: {stack_bytes:,} B for the deepest "
-        f"operation, and {frame} B for an interrupt's frame, which is {what}.{with_fpu} Add the "
+        f"{'' if target.cpu else f', on {core.name}'}: {stack_bytes:,} B for the deepest "
+        f"operation, and {frame} B for an interrupt's frame, which is {what}.{larger} Add the "
         "frames of any handlers that run on the same stack. Another compiler or other flags give "
         "other frames, and -O0 takes kilobytes more: `dilithium-lab measure . --cc CC "
         "--cflags=FLAGS` measures your build, and fails if it breaks this export's budget."

@@ -7,9 +7,10 @@ from functools import cache
 
 from allocator.errors import InputError
 from allocator.program.streams import kernel_calls
+from dilithium_lab.engine import targets
 from dilithium_lab.engine.c.emitter import retry_limits, schedule_function
 from dilithium_lab.engine.c.library import ENTRY, Dialect, Piece
-from dilithium_lab.engine.c.linker import INCLUDES, Linker, needed
+from dilithium_lab.engine.c.linker import Linker, includes_for, needed
 from dilithium_lab.engine.export import entries, frames, header
 from dilithium_lab.engine.export.units import Unit, by_scope, statuses, template, template_text
 
@@ -22,7 +23,7 @@ def c_files(
     stack_bytes: Callable[[Unit], int],
     title: str = "",
     *,
-    measured: frames.Build = frames.Build(),  # noqa: B008
+    measured: frames.Build | None = None,
     hollow: bool = False,
     defined: bool = True,
 ) -> dict[str, str]:
@@ -31,6 +32,7 @@ def c_files(
     For measuring, the kernels may be `hollow`, and the scheme's own functions not `defined`.
     """
     scheme = units[0].task.scheme
+    measured = measured or frames.Build(targets.core(dialect.target))
     calls = [call for unit in units for call in unit.program.calls]
     linker = Linker(dialect, calls, _own_names(units), hollow=hollow)
     libraries = [ENTRY, *filter(None, [scheme.library])]
@@ -54,7 +56,8 @@ def c_files(
     frugal = frames.is_frugal((unit.program for unit in units), dialect)
 
     for_schedules = needed(schedules)
-    for_kernels = needed([*(each.piece for each in linker.instances), more, depths])
+    kernels = [each.piece for each in linker.instances]
+    for_kernels = needed([*kernels, more, depths])
     for_prototypes = needed(each.prototype for each in linker.instances)
     in_kernels = {piece.digest for piece in for_kernels}
     shared = {p.digest: p for p in (*for_prototypes, *for_schedules) if p.digest in in_kernels}
@@ -66,11 +69,13 @@ def c_files(
     assembly = linker.assembly([*for_schedules, *for_kernels])
     # Any operation's depth covers a scheme's own functions, which call what its kernels call.
     depth = f"LAB_DEPTH({min(stacks.values())}, 0, lab_callee_depth())"
+    includes = includes_for([*for_schedules, *schedules, *for_kernels, *kernels, more])
     return assembly | {
         "lab_kernels.h": _file(
             "For lab.c and lab_kernels.c alone.",
-            f"#ifndef LAB_KERNELS_H\n#define LAB_KERNELS_H\n\n{INCLUDES}",
-            frames.settings(measured, dialect, frugal=frugal),
+            f"#ifndef LAB_KERNELS_H\n#define LAB_KERNELS_H\n\n{includes}",
+            template("core.h", **dialect.facts),
+            frames.settings(measured, frugal=frugal),
             *(frames.telling(linker.text(each)) for each in shared.values()),
             "\n".join([*prototypes, *depth_prototypes]),
             "#endif",

@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from allocator.errors import NegativeAnswer
 from dilithium_lab.engine.costs.glue import argument_bytes
@@ -12,6 +12,7 @@ from dilithium_lab.engine.costs.parts import routine_files
 from dilithium_lab.engine.emulator import Image, Machine
 from dilithium_lab.engine.export import supplied
 from dilithium_lab.engine.export.units import Unit
+from dilithium_lab.engine.measure.budgets import linked_flash_bytes
 from dilithium_lab.engine.measure.calling import call_entry
 from dilithium_lab.engine.measure.examining import difference
 from dilithium_lab.engine.task import Case
@@ -20,12 +21,7 @@ if TYPE_CHECKING:
     from dilithium_lab.engine.export.folder import Export
 
 
-class Tried(NamedTuple):
-    unit: Unit
-    ram_bytes: int
-
-
-def try_out(export: "Export") -> Iterator[Tried]:
+def try_out(export: "Export") -> Iterator[int]:
     """Each operation's RAM as built. Raises `NegativeAnswer` if the C and its plan disagree."""
     files, too_deep = _own_files(export), 0
     prices = cost_model(export.scheme, export.toolchain).prices
@@ -40,17 +36,31 @@ def try_out(export: "Export") -> Iterator[Tried]:
     for unit in export.units:
         if not unit.task.precomputing:
             stack = max(_stacks(machine, export.prefixed(unit.name), unit)) - too_deep
-            yield Tried(unit, unit.layout.arena_bytes + stack + machine.image.static_bytes)
+            yield unit.layout.arena_bytes + stack + machine.image.static_bytes
 
 
 def built_image_bytes(export: "Export") -> int:
     """The flash of all the export's own C, and of its precomputed keys."""
-    files = _own_files(export)
-    for each in supplied.of(export.scheme, export.forms):
-        files[f"empty_{each.function}.c"] = f"void {each.function}(void *state) {{ (void)state; }}"
-    whole = not any(flag.startswith("-flto") for flag in export.toolchain.cflags)
-    image = Image(export.toolchain.build(files, keep=() if whole else _entries(export)).elf)
+    keep = _entries(export) if export.toolchain.has_lto else []
+    image = Image(export.toolchain.build(_with_empty_functions(export), keep=keep).elf)
     return image.flash_bytes + sum(plan.flash_key_bytes for plan in export.plans)
+
+
+def built_flash_bytes(export: "Export") -> Iterator[int]:
+    """The flash of each operation alone, as `measure` finds it."""
+    files = _with_empty_functions(export)
+    units = (unit for unit in export.units if not unit.task.precomputing)
+    for unit, plan in zip(units, export.plans, strict=True):
+        function = export.prefixed(unit.entries[0].function(unit.name))
+        yield linked_flash_bytes(files, export.toolchain, [function]) + plan.flash_key_bytes
+
+
+def _with_empty_functions(export: "Export") -> dict[str, str]:
+    """A function that the user supplies is in no budget of flash."""
+    return _own_files(export) | {
+        f"empty_{each.function}.c": f"void {each.function}(void *state) {{ (void)state; }}"
+        for each in supplied.of(export.scheme, export.forms)
+    }
 
 
 def _own_files(export: "Export") -> dict[str, str]:

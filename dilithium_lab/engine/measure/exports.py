@@ -138,7 +138,7 @@ def build_export(
 ) -> Build:
     sources = source_files(folder, manifest)
     functions = [entry.function for each in manifest.sets for entry in each.operations.values()]
-    keep = functions if any(flag.startswith("-flto") for flag in toolchain.cflags) else []
+    keep = functions if toolchain.has_lto else []
     with explaining_errors(folder, manifest, toolchain):
         if not watchdog:
             return toolchain.build(sources, keep=keep)
@@ -156,7 +156,7 @@ def explaining_errors(folder: Path, manifest: Manifest, toolchain: Toolchain) ->
         yield
     except BuildError as error:
         made_for, core = targets.TARGETS.get(manifest.target), targets.core(toolchain.target)
-        refused = ".S:" in str(error) or "#error" in str(error)
+        refused = ".S:" in str(error) or "export again" in str(error)
         if made_for and made_for.cpu not in (None, core.cpu) and refused:
             raise InputError(
                 f"this export has assembly for {made_for.name}, which {core.name} cannot run; "

@@ -16,7 +16,7 @@ from allocator.files import write_files
 from allocator.program import Run
 from allocator.sizes import parse_size
 from allocator.style import FORMATS, Picture, pictures_named
-from allocator.table import Table
+from allocator.table import Table, escape_html
 from dilithium_lab.engine.costs.model import Estimate
 from dilithium_lab.engine.options import Options, changed
 from dilithium_lab.engine.plan import Budget, OperationPlan
@@ -188,6 +188,7 @@ class Front:
             "target": self.target,
             "compiler": self._model.compiler,
             "flags": list(self._model.flags),
+            "stand_in": self._model.stand_in,
             "rank": self.rank.name,
             "front": [asdict(point) for point in self.points],
             "trade": [asdict(point) for point in self.trade],
@@ -254,7 +255,8 @@ class Front:
 
     def __str__(self) -> str:
         landmarks = self._landmarks()
-        return "\n\n".join(map(str, [self.table(brief=True), *[landmarks] * bool(landmarks.rows)]))
+        parts = [self.table(brief=True), *[landmarks] * bool(landmarks.rows)]
+        return "\n\n".join(filter(None, [*map(str, parts), self._model.stand_in]))
 
     def __repr__(self) -> str:
         return f"<Front of {self.parameters.name} {self.operation}: {len(self)} points>"
@@ -264,7 +266,8 @@ class Front:
         if len(self) > _HTML_ROWS:
             summary = f"{len(self)} points, from {self.points[0].ram_bytes:,} B of RAM"
             table = f"<details><summary>{summary}</summary>{table}</details>"
-        return table + self._landmarks()._repr_html_()
+        note = self._model.stand_in and f"<p>{escape_html(self._model.stand_in)}</p>"
+        return table + self._landmarks()._repr_html_() + note
 
 
 _TRAFFIC = {"read_bytes": "read", "written_bytes": "written"}
