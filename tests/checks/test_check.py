@@ -140,6 +140,12 @@ def _in_kernels(old, new):
             "sign, timing: the branch",
         ),
         ("cortex-m3 gcc -O1", "(x >> twos)", "(x / lab_operand(divisor / odd))", "of the divide"),
+        (
+            "cortex-m3 gcc -O1",
+            "sign * ((int32_t)(field & lab_ones(bits)) - top)",
+            "(int64_t)lab_barrier(sign * 65536) * ((int32_t)(field & lab_ones(bits)) - top) >> 16",
+            "sign, timing: an operand of the long multiply in lab_k_schoolbook_window",
+        ),
     ],
 )
 def test_a_leak_in_timing_is_found(build, honest, leaky, finding):
