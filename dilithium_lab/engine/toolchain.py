@@ -36,6 +36,7 @@ SECTIONS {
   .rodata : { *(.rodata*) *(.srodata*) }
   .ARM.exidx : { *(.ARM.exidx*) }
   . = 0x20000000;
+  .got : { *(.got.plt) *(.got) }
   .data : { *(.data*) *(.sdata*) }
   .bss : { *(.bss*) *(.sbss*) *(COMMON) }
 }

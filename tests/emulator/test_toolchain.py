@@ -154,6 +154,12 @@ def test_the_stack_protector_needs_no_operating_system(name, cc):
     assert_computes(Toolchain(name, cc, "-Os -flto -fstack-protector-all"))
 
 
+def test_position_independent_code_finds_its_data_by_r9():
+    source = {"a.c": "int x = 41;\nint f(void) { return x + 1; }"}
+    image = Toolchain(cflags="-fPIC -msingle-pic-base -mpic-register=r9").build(source)
+    assert Machine(image).call("f").result == 42
+
+
 def test_flags_meet_no_shell_and_paths_are_the_users(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "inc").mkdir()

@@ -140,11 +140,18 @@ def test_ml_dsa_44_fits_2048_bytes_on_a_named_toolchain(build, tmp_path):
 @slow
 @builds(
     ["cortex-m4 gcc -O0"],
-    [f"cortex-m4 {cc} {level}" for cc in ("gcc", "clang") for level in LEVELS],
+    [
+        *(f"cortex-m4 {cc} {level}" for cc in ("gcc", "clang") for level in LEVELS),
+        *("rv32imc clang -O0", "rv32imc gcc -Oz", "cortex-m0plus gcc -O3", "cortex-m23 clang -Oz"),
+        "cortex-m4 gcc -Os -fstack-protector-all",
+        "cortex-m4 gcc -Os -fPIC -msingle-pic-base",
+        "portable gcc -march=rv32imc",
+    ],
 )
 def test_any_level_can_be_named_and_is_modelled_truly(build):
     chosen = toolchain(build)
-    export = lab.export("ML-DSA-44", only="verify", cc=chosen.cc, cflags=chosen.cflags)
+    named = {"target": chosen.target, "cc": chosen.cc, "cflags": chosen.cflags}
+    export = lab.export("ML-DSA-44", only="verify", **named)
     taken, _, unwiped = stack_of(export, build)
     assert taken <= export.plans[0].estimate().stack_bytes and not unwiped
 
@@ -258,6 +265,13 @@ def test_a_restriction_that_was_not_named_is_kept_or_stops_the_build(build):
         assert_keeps_to(chosen, with_all_assembly(chosen.target.name))
     except BuildError as error:
         assert "export again" in str(error)
+
+
+@slow
+@builds(["cortex-m4 gcc"], ["cortex-m4 clang", "cortex-m0plus gcc", "cortex-m0plus clang"])
+def test_a_canary_in_every_function_leaves_the_assembly_right(build):
+    chosen = toolchain(f"{build} -Os -fstack-protector-all")
+    assert_keeps_to(chosen, with_all_assembly(chosen.target.name))
 
 
 @pytest.mark.parametrize("core", ["cortex-m4", "cortex-m0plus"])

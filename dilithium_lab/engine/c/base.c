@@ -306,8 +306,15 @@ $INLINE int $shown(int bit)
 }
 
 //= ASSEMBLY
-/* A function whose whole body is assembly, since it needs every register. */
-#define $ASSEMBLY static __attribute__((naked, noinline, unused))
+/* A function whose whole body is assembly, since it needs every register. GCC would put a canary or
+   a profiler's call even before that, and so destroy the arguments. */
+#if defined(__SSP_ALL__) && !defined(__clang__) && __GNUC__ < 11
+#error "this GCC cannot keep a canary out of assembly; build this file with -fstack-protector-strong"
+#elif defined(__SSP_ALL__)
+#define $ASSEMBLY static __attribute__((naked, noinline, unused, no_instrument_function, no_stack_protector))
+#else
+#define $ASSEMBLY static __attribute__((naked, noinline, unused, no_instrument_function))
+#endif
 
 //= IN_REGISTER
 /* A parameter that only the assembly reads. */

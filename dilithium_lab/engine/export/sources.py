@@ -104,7 +104,7 @@ def c_files(
 
 def _file(summary: str, first: str, *parts: str) -> str:
     opening = f"/* {summary} */\n{first}"
-    return "\n\n".join(part.strip("\n") for part in (opening, *parts) if part) + "\n"
+    return "\n\n".join(part.strip("\n") for part in (opening, *parts) if part.strip()) + "\n"
 
 
 def refuse_taken_name(unit: Unit) -> None:
