@@ -69,7 +69,8 @@ def plan(
     elif strategy:
         raise InputError(_NOT_BOTH)
     else:
-        stock = Stock(Space.of(task, given, secret_scratch=secret_scratch), given, model, progress)
+        space = Space.of(task, given, secret_scratch=secret_scratch)
+        stock = Stock(space, given, model, progress, exact=True)
         [choices] = _within([stock], [budget.ram_bytes], budget.flash_bytes, None, progress)
     result = OperationPlan(task, choices, model, strategy=strategy, budget=budget)
     model.refuse_unknown_names([result.program])
@@ -199,7 +200,7 @@ def _together(
     for p, name, options in work:
         task, given = _task(scheme, p, name, options, None, secret_scratch)
         space = Space.of(task, given, secret_scratch=secret_scratch)
-        stocks.append(Stock(space, given, model, progress))
+        stocks.append(Stock(space, given, model, progress, exact=True))
 
     def planned(asked: _Bytes) -> list[OperationPlan]:
         chosen = zip(stocks, _within(stocks, *asked, progress), strict=True)

@@ -171,7 +171,7 @@ class OperationPlan(allocator.Plan):
         if self.flash_key_bytes:
             yield f"Key:         {self.flash_key_bytes:,} B precomputed, counted as flash"
         try:
-            e = self._model.estimate(self.unit().recorded, self.arena_bytes)
+            e = self._model.estimate_of(self.unit())
         except NoCosts as reason:
             yield f"No estimate: {reason}"
         else:

@@ -169,7 +169,8 @@ class Toolchain:
             return more.build(sources, keep=keep)
         core = self.core
         roots = [f"-Wl,--require-defined={name}" for name in keep]
-        roots.append("-Wl,--gc-sections" if roots else "-Wl,--no-gc-sections")
+        # This comes after the user's flags, whose --gc-sections would drop all that has no root.
+        dropping = "-Wl,--gc-sections" if roots else "-Wl,--no-gc-sections"
         with tempfile.TemporaryDirectory(prefix="dilithium-lab-") as scratch:
             folder = Path(scratch)
             files = [name for name in _stage(sources, folder) if name.endswith(_COMPILED + _LINKED)]
@@ -178,7 +179,7 @@ class Toolchain:
             with ThreadPoolExecutor(os.cpu_count()) as pool:
                 objects = list(pool.map(self._compile, count(), files, repeat(folder)))
             (folder / "image.ld").write_text(_LINKER_SCRIPT)
-            link = ["-nostartfiles", "-Wl,--entry=0", "-T", "image.ld"]
+            link = ["-nostartfiles", "-Wl,--entry=0", "-T", "image.ld", dropping]
             self._run([*self._linker([*roots, *objects]), *link], "image.elf", folder)
             elf = (folder / "image.elf").read_bytes()
         return Build(elf, core.name, self.version, self.flags, core)

@@ -12,6 +12,7 @@ from allocator.placement import DoesNotFit
 from dilithium_lab.engine import jobs, toolchain
 from dilithium_lab.engine.costs import flash
 from dilithium_lab.engine.costs.model import cost_model
+from dilithium_lab.engine.costs.prices import Prices
 from dilithium_lab.engine.export.trial import built_flash_bytes, built_image_bytes
 from dilithium_lab.engine.plan import OperationPlan
 from dilithium_lab.engine.search.space import Space
@@ -118,6 +119,8 @@ def test_a_form_that_the_user_fixed_holds_and_a_strategy_is_refused():
         ("ML-DSA-87", {"image": 6000, "target": "cortex-m0plus", **BOOT}),
         ("ML-DSA-65", {"image": 8192, "stream": True, **BOOT}),
         (["ML-DSA-44", "ML-DSA-87"], {"image": 7000, **BOOT}),
+        ("ML-DSA-65", {"image": 3000, **BOOT}),
+        ("ML-DSA-44", {"options": LADDER[7] | {"cs": "lanes", "ct": "lanes"}, "target": "rv32imc"}),
         ("ML-DSA-44", {"options": LADDER[4] | {"cs": "lanes", "ct": "lanes"}}),
     ],
 )
@@ -126,6 +129,33 @@ def test_the_modelled_image_is_at_most_3_percent_over_the_built_and_never_below(
     export = lab.export(sets, **choices)
     built = built_image_bytes(export)
     assert built <= export.image_bytes <= 1.03 * built
+
+
+@slow
+def test_with_a_compiler_the_schedule_is_measured_and_a_tighter_image_fits(monkeypatch):
+    need_the_usual_compiler()
+    with pytest.raises(DoesNotFit) as estimated:
+        lab.export("ML-DSA-65", image=1024, **BOOT)
+    # As for flags of the user's, but with the kernels' costs at hand.
+    monkeypatch.setattr(Prices, "measures_schedules", property(lambda x: bool(x.written.forms)))
+    with pytest.raises(DoesNotFit) as measured:
+        lab.export("ML-DSA-65", image=1024, **BOOT)
+    least = flag("image", measured)
+    assert least < flag("image", estimated)
+    export = lab.export("ML-DSA-65", image=least, **BOOT)
+    built = built_image_bytes(export)
+    assert built <= export.image_bytes == export.plans[0].estimate().flash_bytes == least
+    assert least <= 1.015 * built
+    with pytest.raises(DoesNotFit):
+        lab.export("ML-DSA-65", image=least - 1, **BOOT)
+
+
+def test_a_flag_that_drops_unused_sections_does_not_empty_the_image():
+    need("arm-none-eabi-gcc", modules=["unicorn", "capstone", "elftools"])
+    from dilithium_lab.engine.emulator import Image
+
+    chosen = toolchain.Toolchain(cflags="-ffunction-sections -Wl,--gc-sections")
+    assert Image(chosen.build({"a.c": "int triple(int x) { return 3 * x; }"}).elf).flash_bytes
 
 
 @slow

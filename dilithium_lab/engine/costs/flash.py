@@ -1,51 +1,27 @@
 """The flash of a linked image: the union of what its operations need, and the C around them.
 
 Kernels, routines and tables are measured, so only two things are estimated, each with a margin: the
-function of a schedule, and the bytes that a function gains or loses by where it is placed.
+function of a schedule, unless that was measured too, and the bytes that a function gains or loses
+by where it is placed.
 """
 
 import math
 from collections import defaultdict
-from collections.abc import Container, Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Container, Hashable, Iterable, Mapping, Sequence
 from itertools import chain
 from typing import NamedTuple
 
-from allocator.program import Affine, Program
-from allocator.program.streams import Transfer
-from allocator.program.tree import Call, Loop, Node, Place, When
+from allocator.program import Program
+from allocator.program.tree import Call, Place
 from dilithium_lab.engine.c.library import Dialect
-from dilithium_lab.engine.c.twins import parameters
+from dilithium_lab.engine.costs.schedules import schedule_weight, weights_for
 from dilithium_lab.engine.costs.store import Glue, KernelCost, Surroundings
 from dilithium_lab.engine.export.frames import is_frugal
 from dilithium_lab.engine.task import Task
 
-
-class _Weights(NamedTuple):
-    """About the bytes of code for each part of a schedule, fitted on Thumb and RV32 together.
-
-    A factor, measured for each operation and toolchain, scales them.
-    """
-
-    call: float
-    buffer: float
-    stacked_argument: float
-    address_term: float
-    index_term: float
-    check: float
-    callback: float
-    elements: float
-    loop: float
-    inner_loop: float
-    condition_term: float
-
-
-_COUNTERS_IN_REGISTERS = _Weights(9, 5.5, 1, 8, 5.5, 6, 27, 22, 2, 11, 8)
-_COUNTERS_ON_THE_STACK = _Weights(14, 0, 4.5, 18, 10, 0, 17, 42, 21, 0, 11)
-_ARGUMENT_REGISTERS = 4
-# Over three times the standard deviation of a schedule's size from its estimate.
-_SCHEDULE_MARGIN = 0.14
-# Padding between functions, and branches that are longer in one image than in another.
-_PLACEMENT_BYTES = 12
+# Padding between functions, and calls that are longer than they were when they were measured. A
+# call is short only if its callee lies near, so there are more of those in a larger image.
+_PLACEMENT_BYTES, _PLACEMENT_SHARE = 12, 0.004
 # An entry point beside those of other operations passes a status, and has a wider table.
 _MIXED_BYTES = 8
 _SELECTOR_BYTES, _SELECTED_BYTES = 40, 7
@@ -64,7 +40,13 @@ class Footprint(NamedTuple):
     own_bytes: int
     """Its entry points, and any precomputed material."""
     schedule_bytes: float
+    margin_bytes: float
+    """By how much the schedule's function may be larger than that."""
     frugal: bool
+
+    def with_schedule(self, size: float) -> "Footprint":
+        """If the schedule's function has just this size."""
+        return self._replace(schedule_bytes=size, margin_bytes=0)
 
 
 def footprint(
@@ -85,61 +67,31 @@ def footprint(
             symbols.update(cost.symbols)
     kept = sum(v.format.size for v in program.variables if v.place is Place.FLASH)
     schedule = glue.schedule_factor * schedule_weight(program, dialect)
-    frugal = is_frugal([program], dialect)
-    return Footprint(task, kernels, symbols, around, glue.entry_bytes + kept, schedule, frugal)
-
-
-def schedule_weight(program: Program, dialect: Dialect) -> float:
-    weights = _COUNTERS_IN_REGISTERS if dialect.forms else _COUNTERS_ON_THE_STACK
-    return math.fsum(_weights_of(program.body, weights, 0))
-
-
-def _weights_of(body: Sequence[Node], weights: _Weights, depth: int) -> Iterator[float]:
-    for node in body:
-        if isinstance(node, Call):
-            yield _call_weight(node, weights)
-        elif isinstance(node, Loop):
-            if node.counter.stop - node.counter.start > 1:
-                yield weights.loop + weights.inner_loop * (depth >= 2)
-            yield from _weights_of(node.body, weights, depth + 1)
-        elif isinstance(node, When):
-            yield weights.condition_term * len(node.condition.index.terms)
-            yield from _weights_of(node.body, weights, depth)
-            yield from _weights_of(node.otherwise.body if node.otherwise else (), weights, depth)
-
-
-def _call_weight(call: Call, weights: _Weights) -> float:
-    names = parameters(call.kernel)
-    total = weights.call + weights.stacked_argument * max(0, len(names) - _ARGUMENT_REGISTERS)
-    total += weights.check * bool(call.reason) + weights.elements * (call.elements > 1)
-    total += weights.callback * isinstance(call.kernel, Transfer)
-    for value in (call.arguments[name] for name in names):
-        if isinstance(value, Affine):
-            total += weights.index_term * len(value.terms)
-        else:
-            total += weights.address_term * len(value.offset.terms)
-            total += weights.buffer * (value.variable.place is not Place.ARENA)
-    return total
+    margin, frugal = weights_for(dialect).margin * schedule, is_frugal([program], dialect)
+    own = glue.entry_bytes + kept
+    return Footprint(task, kernels, symbols, around, own, schedule, margin, frugal)
 
 
 def image_bytes(parts: Sequence[Footprint]) -> int:
     """An upper estimate of the image that has all these operations."""
     shared: dict[Hashable, int] = {}
-    schedules: dict[str, float] = defaultdict(float)
+    margins: dict[str, float] = defaultdict(float)
     for part in parts:
         for name, size in part.around.symbols.items():
             shared[name] = max(size, shared.get(name, 0))
-        schedules[part.task.operation.name] += part.schedule_bytes
+        margins[part.task.operation.name] += part.margin_bytes
     for part in parts:
         shared.update(part.kernels)
         shared.update(part.symbols)
     step = parts[0].around.alignment
-    code = sum(size + -size % step for size in shared.values()) + _PLACEMENT_BYTES
-    own = sum(part.own_bytes + _MIXED_BYTES * (len(schedules) > 1) for part in parts)
+    code = sum(size + -size % step for size in shared.values())
+    own = sum(part.own_bytes + _MIXED_BYTES * (len(margins) > 1) for part in parts)
+    schedules = math.fsum(part.schedule_bytes for part in parts)
     # One operation's schedules are alike for all sets, and so err alike. Those of two do not.
-    margin = _SCHEDULE_MARGIN * math.hypot(*schedules.values())
-    rest = _selector_bytes(parts) + _asking_bytes(parts)
-    return math.ceil(code + own + math.fsum(schedules.values()) + margin + rest)
+    margin = math.hypot(*margins.values())
+    rest = _PLACEMENT_BYTES + _PLACEMENT_SHARE * code
+    rest += _selector_bytes(parts) + _asking_bytes(parts)
+    return math.ceil(code + own + schedules + margin + rest)
 
 
 def added_bytes(parts: Iterable[Footprint], shared: Container[Hashable]) -> float:

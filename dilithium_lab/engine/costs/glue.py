@@ -10,7 +10,7 @@ from dilithium_lab.engine.c.emitter import counter_bytes
 from dilithium_lab.engine.c.library import ENTRY, Dialect
 from dilithium_lab.engine.c.linker import KERNEL_PREFIX
 from dilithium_lab.engine.c.twins import parameters
-from dilithium_lab.engine.costs.flash import schedule_weight
+from dilithium_lab.engine.costs.schedules import schedule_weight, weights_for
 from dilithium_lab.engine.costs.store import Glue
 from dilithium_lab.engine.export import frames, sources
 from dilithium_lab.engine.export.units import Unit, template_text
@@ -24,12 +24,11 @@ _SPILLED_BYTES = 16
 
 
 def glue_key(task: Task, dialect: Dialect) -> str:
-    """The operation's name, and a hash of the C that its entry points are made from."""
+    """The operation's name, and a hash of its entry points' C and of its schedules' weights."""
     pieces = (ENTRY.piece(name, dialect).digest for name in ("wipe", "SCHEDULE"))
     texts = map(template_text, ("entries.c", "runner.c", "stack.h", "stack.c"))
-    digest = hashlib.sha256(
-        " ".join([*texts, *pieces, "small" if dialect.forms else "usual"]).encode()
-    )
+    weights = weights_for(dialect)._replace(margin=0)
+    digest = hashlib.sha256(" ".join([*texts, *pieces, *map(str, weights)]).encode())
     return f"{task.scheme.name} {task.operation.name} {digest.hexdigest()[:8]}"
 
 

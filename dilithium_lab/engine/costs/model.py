@@ -182,6 +182,13 @@ class CostModel:
         around = self.prices.glue(task), self.prices.surroundings(task)
         return flash.footprint(task, program, costs, *around, self.dialect)
 
+    def footprint_of(self, unit: Unit) -> flash.Footprint:
+        """A schedule that has been laid out can be compiled, so its size may be measured."""
+        found = self.footprint(unit.task, unit.program, self.of_calls(unit.recorded))
+        if self.prices.measures_schedules:
+            return found.with_schedule(self.prices.schedule_bytes(unit))
+        return found
+
     def flash_bytes(self, task: Task, program: Program, costs: Priced) -> int:
         """The image of this operation alone, and any precomputed material."""
         return flash.image_bytes([self.footprint(task, program, costs)])
@@ -214,11 +221,17 @@ class CostModel:
             written_bytes=written,
         )
 
+    def estimate_of(self, unit: Unit, *, progress: bool = False) -> Estimate:
+        model = self.formed(unit.task.menu.forms(unit.options))
+        found = model.estimate(unit.recorded, unit.layout.arena_bytes, progress=progress)
+        if model.prices.measures_schedules:
+            return replace(found, flash_bytes=flash.image_bytes([model.footprint_of(unit)]))
+        return found
+
     def estimate_if_known(self, unit: Unit, *, progress: bool = False) -> Estimate | None:
         """None if a kernel has neither C nor a cost by hand, or the tools are missing."""
-        recorded = unit.recorded
         try:
-            return self.estimate(recorded, unit.layout.arena_bytes, progress=progress)
+            return self.estimate_of(unit, progress=progress)
         except NoCosts:
             return None
 

@@ -1,8 +1,9 @@
-"""Measure what is neither a kernel nor a schedule: a routine alone, and an image's common C."""
+"""Measure what is not a kernel: a routine alone, an image's common C, and a schedule's size."""
 
 import hashlib
 import re
 from dataclasses import replace
+from functools import lru_cache
 
 from dilithium_lab.engine.c.library import ENTRY, Dialect
 from dilithium_lab.engine.c.linker import KERNEL_PREFIX, Linker
@@ -14,6 +15,9 @@ from dilithium_lab.engine.export.units import Unit
 from dilithium_lab.engine.toolchain import Toolchain
 
 _SCOPE = "lab_case"
+# On RISC-V the linker shortens a call of what lies near, as a hollow kernel would.
+_GAP = ".text\n.globl lab_gap\nlab_gap: .space 4096\n"
+_SCHEDULES_KEPT = 256
 
 
 def routine_files(routine: Replaceable, dialect: Dialect, function: str) -> dict[str, str]:
@@ -62,3 +66,24 @@ def measure_surroundings(unit: Unit, toolchain: Toolchain, dialect: Dialect) -> 
         len(unit.entries),
         len(header.buffer_sizes([unit])),
     )
+
+
+def measure_schedule(unit: Unit, toolchain: Toolchain, dialect: Dialect) -> int:
+    """The bytes of a schedule's function, which do not depend on what its kernels do."""
+    unit = replace(unit, scope=_SCOPE)
+    measured = frames.Build(toolchain.version, toolchain.flags)
+    files = sources.c_files(
+        [unit], dialect, lambda _: 1024, measured=measured, hollow=True, defined=False
+    )
+    ordered = {"lab_kernels.c": files["lab_kernels.c"], "gap.S": _GAP} | files
+    keep = "lab_gap", *(entry.function(unit.name) for entry in unit.entries)
+    return _size(f"{unit.name}_schedule", tuple(ordered.items()), keep, toolchain)
+
+
+@lru_cache(_SCHEDULES_KEPT)
+def _size(
+    function: str, files: tuple[tuple[str, str], ...], keep: tuple[str, ...], toolchain: Toolchain
+) -> int:
+    from dilithium_lab.engine.emulator import Image
+
+    return Image(toolchain.build(dict(files), keep=keep).elf).symbols[function].size

@@ -3,6 +3,7 @@
 import copy
 import random
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from functools import cache, cached_property
 from itertools import chain, islice
@@ -138,6 +139,23 @@ class Prices:
             found = parts.measure_surroundings(unit, self.toolchain, dialect)
             self._keep(Costs("", (), surroundings={key: found}))
         return key
+
+    @property
+    def measures_schedules(self) -> bool:
+        """Whether `schedule_bytes` is to be used in place of the estimate.
+
+        In a small image a schedule is a large share. The usual toolchain keeps to the estimate, so
+        that a budget gives the same export with a compiler and without.
+        """
+        if self.toolchain.is_default or not self.written.forms:
+            return False
+        with suppress(NoCosts):
+            self.require_tools()
+            return True
+        return False
+
+    def schedule_bytes(self, unit: Unit) -> int:
+        return parts.measure_schedule(unit, self.toolchain, self._with_stand_ins)
 
     def routine(self, routine: Replaceable, dialect: Dialect) -> KernelCost:
         """One call of a routine, by itself."""

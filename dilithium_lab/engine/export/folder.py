@@ -107,10 +107,8 @@ class Export:
     @cached_property
     def image_bytes(self) -> int | None:
         """The modelled flash of all the C together, and of any precomputed keys."""
-        model = self._model
         try:
-            priced = ((u.task, u.program, model.of_calls(u.recorded)) for u in self.units)
-            return flash.image_bytes([model.footprint(*each) for each in priced])
+            return flash.image_bytes([self._model.footprint_of(unit) for unit in self.units])
         except NoCosts:
             return None
 

@@ -1,5 +1,6 @@
 """Build an export and run it before it is written, where it holds anything that we have not run."""
 
+import re
 import warnings
 from collections.abc import Iterator
 from dataclasses import replace
@@ -41,7 +42,7 @@ def try_out(export: "Export") -> Iterator[int]:
 
 def built_image_bytes(export: "Export") -> int:
     """The flash of all the export's own C, and of its precomputed keys."""
-    keep = _entries(export) if export.toolchain.has_lto else []
+    keep = _declared(export) if export.toolchain.has_lto else []
     image = Image(export.toolchain.build(_with_empty_functions(export), keep=keep).elf)
     return image.flash_bytes + sum(plan.flash_key_bytes for plan in export.plans)
 
@@ -71,6 +72,12 @@ def _own_files(export: "Export") -> dict[str, str]:
 
 def _entries(export: "Export") -> list[str]:
     return [export.prefixed(entry.function(u.name)) for u in export.units for entry in u.entries]
+
+
+def _declared(export: "Export") -> list[str]:
+    """Every function that the header has a prototype for."""
+    text = export.files[export.prefixed("lab.h")]
+    return re.findall(r"^(?:int|void) (\w+)\([^{};]*\);", text, re.MULTILINE)
 
 
 def _stacks(machine: Machine, function: str, unit: Unit) -> Iterator[int]:

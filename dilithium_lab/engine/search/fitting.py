@@ -73,18 +73,21 @@ class Fitting:
         return min((self._sped_up(self._shrunk(x, pools), pools) for x in starts), key=self.score)
 
     def run(self, *, any_fit: bool = False) -> Choice:
-        """The best that the walk finds, or with `any_fit` the first that fits. It is settled."""
+        """The best that the walk finds, or with `any_fit` the first that fits.
+
+        It is settled and measured.
+        """
         rivals = _RIVALS
         while True:
             choice = self._settled_best()
             fits = self.score(choice).fits
-            if fits and any_fit:
-                return choice
             waiting = [x for x in enumerate(choice) if (x[0], x[1].options) not in self._expanded]
+            if fits and any_fit:
+                waiting = []
             # One change may be too large by itself, and fit once another has made room for it.
-            if not waiting and fits and (rivals := rivals - 1) >= 0:
+            elif not waiting and fits and (rivals := rivals - 1) >= 0:
                 waiting = [x for n in range(len(choice)) for x in self._rival(n, choice[n])]
-            if not waiting:
+            if not waiting and not self._corrected(choice):
                 return choice
             for number, candidate in waiting:
                 self._expand(number, candidate)
@@ -97,6 +100,13 @@ class Fitting:
                 return choice
             for pool, each in zip(self.pools, settled, strict=True):
                 pool[each.options] = each
+
+    def _corrected(self, choice: Choice) -> bool:
+        """Whether measuring changed anything. It takes a build, so it waits for the walk's end."""
+        measured = tuple(map(Stock.measured, self._stocks, choice))
+        for pool, each in zip(self.pools, measured, strict=True):
+            pool[each.options] = each
+        return measured != choice
 
     def _excess(self, number: int, candidate: Candidate) -> tuple[float, float]:
         ram, alone = self._limits.rams[number], self._limits.flash

@@ -79,7 +79,7 @@ def _usual(stocks: Sequence[Stock], limits: Limits) -> Choice:
     found: list[Candidate] = []
     for stock, ram in zip(stocks, limits.rams, strict=True):
         within = [each.options for each in stock.usual if each.ram <= ram]
-        found += map(stock.settled, stock.priced(within[-1:]))
+        found += (stock.measured(stock.settled(each)) for each in stock.priced(within[-1:]))
     one_form = len({stocks[0].task.menu.forms(each.options) for each in found}) == 1
     if len(found) < len(stocks) or not one_form or max(x.flash for x in found) > limits.flash:
         return ()

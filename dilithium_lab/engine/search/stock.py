@@ -16,6 +16,7 @@ from dilithium_lab.engine.costs import flash
 from dilithium_lab.engine.costs.model import CostModel
 from dilithium_lab.engine.costs.prices import NoCosts
 from dilithium_lab.engine.options import Options, changed
+from dilithium_lab.engine.plan import OperationPlan
 from dilithium_lab.engine.search.points import Point
 from dilithium_lab.engine.search.space import Space
 from dilithium_lab.engine.search.walk import search
@@ -50,14 +51,25 @@ class _Analysed(NamedTuple):
 
 
 class Stock:
-    """`given` has the options that the user fixed. They hold in every form."""
+    """`given` has the options that the user fixed. They hold in every form.
+
+    With `exact`, a schedule whose size the model can measure has no margin on it. Such a candidate
+    is only a hope until it has been `measured`.
+    """
 
     def __init__(
-        self, space: Space, given: Mapping[str, object], model: CostModel, progress: bool = False
+        self,
+        space: Space,
+        given: Mapping[str, object],
+        model: CostModel,
+        progress: bool = False,
+        *,
+        exact: bool = False,
     ) -> None:
         self.space, self.task, self.model = space, space.task, model
         self.advance: Callable[[], object] = lambda: None
-        self._given, self._progress = given, progress
+        self._given, self._progress, self._exact = given, progress, exact
+        self._measured: dict[Options, tuple[flash.Footprint, ...]] = {}
         self._known: dict[Options, Candidate | None] = {}
         self._arenas: dict[Options, int] = {}
         self._analyse = lru_cache(_PROGRAMS_KEPT)(self._analysed)
@@ -147,6 +159,23 @@ class Stock:
         arena = self._arenas[plain]
         return candidate._replace(ram=candidate.ram + arena - candidate.arena, arena=arena)
 
+    def measured(self, candidate: Candidate) -> Candidate:
+        """With the flash that its export will have."""
+        options = candidate.options
+        model = self.model.formed(self.task.menu.forms(options))
+        if not self._hopes(model):
+            return candidate
+        if options not in self._measured:
+            plan = OperationPlan(self.task, options, model)
+            parts = filter(None, (plan, plan.expansion))
+            self._measured[options] = tuple(model.footprint_of(each.unit()) for each in parts)
+            self.advance()
+        footprints = self._measured[options]
+        return candidate._replace(flash=flash.image_bytes(footprints[:1]), footprints=footprints)
+
+    def _hopes(self, model: CostModel) -> bool:
+        return self._exact and model.prices.measures_schedules
+
     def _unless_unpriced(self, work: Callable[..., Any], *arguments: Any) -> Any:
         try:
             return work(*arguments)
@@ -167,6 +196,8 @@ class Stock:
         priced = [model.of_calls(each) for each in programs]
         pairs = zip(programs, priced, strict=True)
         footprints = tuple(model.footprint(x.task, x.program, costs) for x, costs in pairs)
+        if self._hopes(model):
+            footprints = tuple(each.with_schedule(each.schedule_bytes) for each in footprints)
         times = model.times(task, priced[0], model.counts(program))
         time = math.fsum(times.values()) + model.entry_instructions(task, peak)
         ram = peak + model.stack_bytes(programs[0], priced[0])
