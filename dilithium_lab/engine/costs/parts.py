@@ -71,7 +71,7 @@ def measure_surroundings(unit: Unit, toolchain: Toolchain, dialect: Dialect) -> 
 def measure_schedule(unit: Unit, toolchain: Toolchain, dialect: Dialect) -> int:
     """The bytes of a schedule's function, which do not depend on what its kernels do."""
     unit = replace(unit, scope=_SCOPE)
-    measured = frames.Build(toolchain.version, toolchain.flags)
+    measured = frames.Build.of(toolchain)
     files = sources.c_files(
         [unit], dialect, lambda _: 1024, measured=measured, hollow=True, defined=False
     )
