@@ -12,9 +12,11 @@ from typing import NamedTuple
 from tqdm import tqdm
 
 import dilithium_lab as lab
+from allocator.placement import DoesNotFit
 from allocator.table import Table
 
 LEVELS = ("ML-DSA-44", "ML-DSA-65", "ML-DSA-87")
+MOST_ERROR = 0.03
 
 # Flash, RAM and instructions.
 PEERS = {
@@ -49,10 +51,15 @@ def measure(build: Build) -> tuple[list[tuple[object, ...]], bool]:
     """A row for each operation, and whether the build keeps to its budgets, model and ratio."""
     with tempfile.TemporaryDirectory() as folder:
         limits = {"image": build.image, "ram": build.ram, "only": build.only}
-        export = lab.export(build.sets, folder, target=build.target, cflags="-Os", **limits)
+        try:
+            export = lab.export(build.sets, folder, target=build.target, cflags="-Os", **limits)
+        except DoesNotFit as refusal:
+            tqdm.write(str(refusal), sys.stderr)
+            return [], False
         measured = lab.measure(folder, cflags="-Os")
-    holds = measured.flash_bytes <= export.image_bytes <= build.image
-    sizes = measured.flash_bytes, measured.flash_without_keccak_bytes, export.image_bytes
+    error = export.image_bytes / measured.flash_bytes - 1
+    holds = 0 <= error <= MOST_ERROR and export.image_bytes <= build.image
+    sizes = measured.flash_bytes, measured.flash_without_keccak_bytes, f"{error:+.1%}"
     rows = []
     for cost in measured.operations:
         ratio = cost.instructions / PEERS["wolfSSL", cost.set][2] if build.ratio else None
@@ -72,7 +79,7 @@ def main() -> None:
         ratio = instructions / PEERS["wolfSSL", name][2]
         figures = flash, None, None, ram, f"{instructions / 1e6:.2f}", f"{ratio:.2f}"
         rows.append((peer, "cortex-m4", f"{name} verify", *figures))
-    flash = ("Flash (B)", "Without Keccak", "Modelled")
+    flash = ("Flash (B)", "Without Keccak", "Model's error")
     time = ("Million instructions", "Ratio to wolfSSL")
     print(Table(("Budget", "Core", "Operation", *flash, "RAM (B)", *time), rows).to_markdown())
     if missed := [build for build, (_, holds) in zip(builds, results, strict=True) if not holds]:

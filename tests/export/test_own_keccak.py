@@ -114,3 +114,11 @@ def test_two_exports_in_one_image_share_one_keccak():
 def test_a_function_needs_a_plain_name_and_its_stack(value):
     with pytest.raises(InputError, match="my_keccak:64"):
         lab.plan("ML-DSA-44", "verify", options={"keccak": value})
+
+
+@pytest.mark.parametrize("name", ["boot_verify", "lab_shake_absorb", "state"])
+def test_a_name_that_the_c_uses_itself_is_refused_and_nothing_is_written(name, tmp_path):
+    options = {"keccak": f"{name}:8"}
+    with pytest.raises(InputError, match=f"cannot call {name}"):
+        lab.export("ML-DSA-44", tmp_path, only="verify", prefix="boot", options=options)
+    assert not any(tmp_path.iterdir())

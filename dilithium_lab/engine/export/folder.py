@@ -159,6 +159,7 @@ class Export:
             )
             for name, text in files.items()
         }
+        supplied.refuse_taken_names(self._supplied, files, self.prefix)
         return files | {MANIFEST: json.dumps(self.summary(), indent=2) + "\n"}
 
     def save(self, folder: str | os.PathLike[str]) -> list[Path]:

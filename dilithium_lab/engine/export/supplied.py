@@ -1,9 +1,11 @@
 """What an export says of a function that the user supplies, and of one that others may share."""
 
+import re
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
-from dilithium_lab.engine.c.library import Forms
+from allocator.errors import InputError
+from dilithium_lab.engine.c.library import COMMENT, Forms
 from dilithium_lab.engine.c.replacing import Replaceable, Supplied
 from dilithium_lab.engine.export.units import Unit
 from dilithium_lab.engine.scheme import Scheme
@@ -46,6 +48,24 @@ def of(scheme: Scheme, forms: Forms) -> list[Function]:
 def of_units(units: Sequence[Unit]) -> list[Function]:
     task = units[0].task
     return of(task.scheme, task.menu.forms(units[0].options))
+
+
+def refuse_taken_names(
+    functions: Sequence[Function], files: Mapping[str, str], prefix: str
+) -> None:
+    """The C may have a function's name only to declare it, and in the macro that calls it."""
+    sources = (text for name, text in files.items() if name.endswith((".c", ".h", ".S")))
+    code = COMMENT.sub("", "\n".join(sources)) if functions else ""
+    for each in functions:
+        name, routine = each.function, each.routine.name
+        if name in (f"lab_{routine}", f"{prefix}_{routine}"):  # Then that macro has its name too.
+            continue
+        rest = re.sub(rf"(?m)^(void {name}\(uint32_t state\[|#define \w+_{routine}\().*", "", code)
+        if re.search(rf"\b{name}\b", rest):
+            raise InputError(
+                f"{each.option} cannot call {name}, as the export's own C uses that name; "
+                "rename your function"
+            )
 
 
 def costs_by_hand(functions: Sequence[Function], given: Mapping[str, float]) -> dict[str, float]:
