@@ -18,6 +18,7 @@ Numbers = NDArray[np.float32]
 _MOST_MOVES, _BEAM = 4, 16
 # A place that is so many bytes below the peak weighs 1/e of one that is at the peak.
 _SOFTNESS = 64
+_ABSENT = (-1e9, 0, 0)
 
 
 class Combination(NamedTuple):
@@ -43,10 +44,10 @@ def combinations(
     start: Guess, singles: Sequence[Guess], touched: Sequence[int], front: Sequence[Weighed]
 ) -> list[Combination]:
     """The sets of `singles` that would better `front`, and share no bit of `touched`."""
-    here = start.table[0] >= 0
-    if len(singles) < 2 or not here.any():
+    if len(singles) < 2 or not start.places:
         return []
-    load, single = start.table[0, here], _singles(start, singles, here)
+    load = np.array([each[0] for each in start.places.values()], np.float32)
+    single = _singles(start, singles, load)
     rams, times = np.array([(each.ram, each.time) for each in front], np.float32).T.clip(1)
     # Below the front's least RAM, any time is welcome.
     curve = np.log([rams[0] / 2, *rams]), np.log([50 * times[0], *times])
@@ -74,13 +75,18 @@ def combinations(
     return found
 
 
-def _singles(start: Guess, singles: Sequence[Guess], here: NDArray[np.bool_]) -> _Sums:
-    loads = np.array([each.table[0] for each in singles])
+def _singles(start: Guess, singles: Sequence[Guess], load: Numbers) -> _Sums:
+    here, rows, new_peaks = start.places, [], []
+    for each in singles:
+        places = each.places
+        rows.append([places.get(number, _ABSENT)[0] for number in here])
+        new_peaks.append(max([places[n][0] for n in places.keys() - here.keys()], default=0))
+    loads, new_peak = np.array(rows, np.float32), np.array(new_peaks, np.float32)
     rams, times = np.array([(x.ram - start.ram, x.time - start.time) for x in singles], "f4").T
-    changes = loads[:, here] - start.table[0, here]
+    changes = loads - load
     usual = np.sort(changes, 1)[:, changes.shape[1] // 2].clip(-start.ram)
-    stack = rams - loads.max(1) + start.table[0].max()
-    return _Sums(changes, usual, np.where(here, 0, loads).max(1), stack, times)
+    stack = rams - np.maximum(loads.max(1), new_peak) + load.max()
+    return _Sums(changes, usual, new_peak, stack, times)
 
 
 def _added(sets: _Sums, single: _Sums) -> _Sums:

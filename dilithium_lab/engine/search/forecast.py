@@ -4,23 +4,18 @@ A program's RAM is a maximum and its time a sum, so neither change carries over 
 They do carry over place by place, where a place is a line of a schedule with its variables.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 from typing import NamedTuple
 
-import numpy as np
-from numpy.typing import NDArray
-
-from allocator.program.liveness import members
 from dilithium_lab.engine.search.examples import Example, Examples
-from dilithium_lab.engine.search.moves import Move, moved
-from dilithium_lab.engine.search.points import Place, Profile
+from dilithium_lab.engine.search.moves import Move
+from dilithium_lab.engine.search.points import Profile
 
-Table = NDArray[np.float32]
-"""A row for each field of `Place`, and a column for each place."""
+Places = Mapping[int, tuple[float, float, float]]
+"""The fields of `Place`, by the places' numbers."""
 
 # Where an option may act and its example is silent, it is hoped to save this share of the time.
 _HOPE = 0.1
-_ABSENT = -1e9
 
 
 class Guess(NamedTuple):
@@ -30,110 +25,98 @@ class Guess(NamedTuple):
     time: float
     code: int
     present: int
-    table: Table
+    places: Places
+    peak: float
+    """The highest load and the deepest stack, together."""
 
 
 class _Effect(NamedTuple):
-    """How one program differs from another, with a column for each place."""
+    """How one program differs from another."""
 
-    rows: Table
-    neighbours: NDArray[np.intp]
-    """For a new place, the old ones before and after it."""
+    changes: Places
+    """At the places of both: more bytes, more stack, and a factor for the time."""
+    growth: float
+    """The bytes that most of those gain."""
+    gone: Mapping[int, float]
+    """The time of each place that only the first has."""
+    new: list[tuple[int, list[tuple[int, float]], float, float]]
+    """Each place that only the second has: its load above its old neighbours', stack and time."""
 
 
 class Forecaster:
     def __init__(self, examples: Examples) -> None:
-        self._examples, self._width = examples, 0
+        self._examples = examples
         self._effects: dict[tuple[int, int], _Effect] = {}
         self._exact: dict[int, Guess] = {}
-        self._marked: dict[int, Table] = {}
-
-    def make_room(self, profile: Profile) -> None:
-        """Call it for each recorded program, since it may have places that no other has."""
-        # The last column is no place, and serves as the neighbour of those that have none.
-        if (width := profile.present.bit_length() + 1) > self._width:
-            self._width = width + -width % 32
-            for each in (self._effects, self._exact, self._marked):
-                each.clear()
 
     def exact(self, profile: Profile) -> Guess:
         if profile.code not in self._exact:
-            table = np.zeros((len(Place._fields), self._width), np.float32)
-            table[:2] = _ABSENT
-            table[:, list(profile.places)] = np.array(list(profile.places.values())).T
-            figures = profile.ram, profile.time, profile.code, profile.present
-            self._exact[profile.code] = Guess(*figures, table)
+            loads, stacks, _ = zip((0, 0, 0), *profile.places.values(), strict=True)
+            figures = profile.ram, profile.time, profile.code, profile.present, profile.places
+            self._exact[profile.code] = Guess(*figures, max(loads) + max(stacks))
         return self._exact[profile.code]
 
-    def after(self, steps: Sequence[tuple[Guess, Move]]) -> list[Guess]:
-        """Where each move leads from its start. All these moves must have examples."""
-        if not steps:
-            return []
-        effects, unknown, places = [], [], []
-        for start, move in steps:
-            before, after = example = self._examples.nearest(move, start.code, start.present)
-            effects.append(self._effects.get((before.code, after.code)) or self._effect(example))
-            unseen = start.present & ~before.present
-            unknown.append(self._marks(unseen & self._examples.may_touch(move)))
-            places.append(unseen | after.present & (start.present | ~before.present))
-        tables, more, slower = _applied(
-            np.array([start.table for start, _ in steps]).swapaxes(0, 1),
-            np.array([each.rows for each in effects]).swapaxes(0, 1),
-            np.array([each.neighbours for each in effects]).swapaxes(0, 1),
-            np.array(unknown),
+    def after(self, start: Guess, move: Move) -> Guess:
+        """Where a move leads. It must have an example."""
+        before, after = example = self._examples.nearest(move, start.code, start.present)
+        changes, growth, gone, new = self._effect(example)
+        touched = self._examples.may_touch(move)
+        places: dict[int, tuple[float, float, float]] = {}
+        highest = deepest = unsure = total = 0.0
+        replaced = replacing = 1.0
+        for number, (load, stack, time) in start.places.items():
+            total -= time
+            if change := changes.get(number):
+                load, stack, time = load + change[0], stack + change[1], time * change[2]
+            elif number in gone:
+                replaced, replacing = replaced + gone[number], replacing + time
+                continue
+            elif touched >> number & 1:
+                places[number] = load + growth, stack, time
+                unsure = max(unsure, load + growth)
+                total += time * (1 - _HOPE)
+                continue
+            else:
+                load += growth
+            places[number] = load, stack, time
+            total += time
+            if load > highest:
+                highest = load
+            if stack > deepest:
+                deepest = stack
+        # A new place has its neighbours' company, and runs as often as those that it replaces.
+        for number, neighbours, stack, time in new:
+            loads = [start.places[n][0] + more for n, more in neighbours if n in start.places]
+            if loads and number not in start.places:
+                places[number] = load, _, time = min(loads), stack, time * replacing / replaced
+                highest, deepest, total = max(highest, load), max(deepest, stack), total + time
+        present = start.present & ~before.present | after.present & (
+            start.present | ~before.present
         )
-        return [
-            Guess(x.ram + more[n], x.time + slower[n], moved(x.code, (move,)), places[n], tables[n])
-            for n, (x, move) in enumerate(steps)
-        ]
-
-    def _marks(self, places: int) -> Table:
-        if places not in self._marked:
-            self._marked[places] = np.zeros(self._width, np.float32)
-            self._marked[places][members(places)] = 1
-        return self._marked[places]
+        ram = start.ram + highest + deepest - start.peak
+        code = start.code ^ move[0] ^ move[1]
+        return Guess(ram, start.time + total, code, present, places, max(highest, unsure) + deepest)
 
     def _effect(self, example: Example) -> _Effect:
-        before, after = example
-        was, now = self.exact(before).table, self.exact(after).table
-        had, has = was[0] >= 0, now[0] >= 0
-        both, gone = had & has, had & ~has
-        change = np.where(both, now - was, 0)
-        # A place that the example lacks gains the bytes that most places do.
-        growth = sorted(change[0, both].tolist()) or [0]
-        change[0, ~had] = growth[len(growth) // 2]
-        change[:2, gone] = _ABSENT
-        change[2] = change[2] / np.maximum(was[2], 1e-9) - gone
-        neighbours = np.full((2, self._width), -1)
-        if after.present & ~before.present:
-            for side, order in zip(neighbours, (after.places, reversed(after.places)), strict=True):
-                last = -1
-                for number in order:
-                    if number in before.places:
-                        last = number
-                    else:
-                        side[number] = last
-        effect = _Effect(np.array([*change, gone, was[0], was[2], *now], np.float32), neighbours)
-        self._effects[before.code, after.code] = effect
-        return effect
+        if (key := (example.before.code, example.after.code)) not in self._effects:
+            self._effects[key] = _difference(example.before.places, example.after.places)
+        return self._effects[key]
 
 
-def _applied(
-    old: Table, effects: Table, neighbours: NDArray[np.intp], unknown: Table
-) -> tuple[Table, list[float], list[float]]:
-    """Many programs at once after their effects: the tables, and the bytes and time they gain."""
-    load, stack, time = old
-    more_load, more_stack, slower, gone, was_load, was_time, *after = effects
-    present, rows = load >= 0, np.arange(len(load))[:, None]
-    # A new place has its neighbours' company, and runs as often as those that it replaces.
-    shift = np.where(present, load - was_load, np.inf)[rows, neighbours].min(0)
-    replaced = (gone * was_time * present).sum(1, keepdims=True)
-    scale = ((gone * time).sum(1, keepdims=True) + 1) / (replaced + 1)
-    new = np.where(
-        (shift < np.inf) & ~present,
-        (after[0] + shift, after[1], after[2] * scale),
-        (load + more_load, stack + more_stack, time + time * slower),
-    )
-    peaks = (new[:2] + unknown * _ABSENT).max(2).clip(0) - old[:2].max(2).clip(0)
-    times = (new[2] - time - _HOPE * unknown * time).sum(1)
-    return new.swapaxes(0, 1), peaks.sum(0).tolist(), times.tolist()
+def _difference(was: Places, now: Places) -> _Effect:
+    changes, new = {}, []
+    waiting: list[tuple[list[tuple[int, float]], float]] = []
+    last = None
+    for number, (load, stack, time) in now.items():
+        if old := was.get(number):
+            changes[number] = load - old[0], stack - old[1], time / old[2] if old[2] else 1
+            for neighbours, its_load in waiting:
+                neighbours.append((number, its_load - old[0]))
+            last, waiting = number, []
+        else:
+            neighbours = [] if last is None else [(last, load - was[last][0])]
+            waiting.append((neighbours, load))
+            new.append((number, neighbours, stack, time))
+    growth = sorted([change[0] for change in changes.values()]) or [0]
+    gone = {number: was[number][2] for number in was.keys() - now.keys()}
+    return _Effect(changes, growth[len(growth) // 2], gone, new)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
+from allocator.program.liveness import members
 from dilithium_lab.engine.options import Options, changed
 from dilithium_lab.engine.search.space import Space
 
@@ -39,6 +40,8 @@ class Moves:
             name: [x for x in ordered if name in ordered and self.linked(name, x)]
             for name in self._free
         }
+        self._last = 0, self._start
+        self._idle: dict[Options, tuple[str, ...]] = {}
         self._woken: dict[tuple[Move, tuple[str, ...]], list[str]] = {}
         self._cures: dict[tuple[Move, str], list[int]] = {}
 
@@ -46,8 +49,11 @@ class Moves:
         return sum(bits[getattr(options, name)] for name, bits in self.bits.items())
 
     def options(self, code: int) -> Options:
-        chosen = dict([self._meaning[code & mask] for mask in self.masks.values()])
-        return changed(self._start, **chosen)
+        """Successive codes differ in few options, so each is made from the one before."""
+        last, options = self._last
+        changes = dict([self._meaning[1 << n] for n in members(code & ~last)])
+        self._last = code, changed(options, **changes)
+        return self._last[1]
 
     def name(self, move: Move) -> str:
         return self._meaning[move[0]][0]
@@ -77,7 +83,10 @@ class Moves:
                         yield own, bit
 
     def idle(self, options: Options) -> tuple[str, ...]:
-        return tuple(name for name in self._free if not self._space.matters(name, options))
+        if (idle := self._idle.get(options)) is None:
+            matters = self._space.matters
+            idle = self._idle[options] = tuple(x for x in self._free if not matters(x, options))
+        return idle
 
     def sequels(self, move: Move, code: int, idle: tuple[str, ...]) -> Iterator[Move]:
         """The changes that may make a move pay: of its partners, and of what begins to matter."""

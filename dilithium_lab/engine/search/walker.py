@@ -112,18 +112,15 @@ class Walker:
         """Offer each move, each with a sequel, and the best combinations."""
         self._expanded.add(start.code)
         moves, idle = self._moves, self._moves.idle(start.options)
-        here, singles = self._forecaster.exact(start), list(moves.singles(start.code, idle))
-        firsts = dict(zip(singles, self._guesses([(here, x) for x in singles]), strict=True))
-        steps: dict[Path, tuple[Guess, Move]] = {}
+        here = self._forecaster.exact(start)
+        firsts = {move: self._step(here, move) for move in moves.singles(start.code, idle)}
         for move, guess in firsts.items():
             if (code := moved(start.code, (move,))) not in self._visited:
                 self._offer(start, (move,), guess)
             if guess and self._is_in_reach(guess):
                 for sequel in moves.sequels(move, start.code, idle):
                     if moved(code, (sequel,)) not in self._visited:
-                        steps[move, sequel] = guess._replace(code=code), sequel
-        for path, guess in zip(steps, self._guesses(list(steps.values())), strict=True):
-            self._offer(start, path, guess)
+                        self._offer(start, (move, sequel), self._step(guess, sequel))
         self._combine(start, firsts)
 
     def _combine(self, start: Profile, firsts: Mapping[Move, Guess | None]) -> None:
@@ -170,9 +167,9 @@ class Walker:
         moves, middle = self._moves, self._visited.get(moved(start.code, (move,)))
         if not middle or not self._is_in_reach(middle):
             return
-        sequels = list(moves.sequels(move, start.code, moves.idle(start.options)))
         here = self._forecaster.exact(middle)._replace(code=moved(start.code, (move,)))
-        for sequel, guess in zip(sequels, self._guesses([(here, x) for x in sequels]), strict=True):
+        for sequel in moves.sequels(move, start.code, moves.idle(start.options)):
+            guess = self._step(here, sequel)
             trusted = self._examples.count(sequel) >= _EVIDENCE
             hope = _Figures(guess.ram - _FEW_BYTES, guess.time) if guess and trusted else None
             if self._gain(hope) > 2 * RESOLUTION and not self._examples.made_by_a_sibling(
@@ -208,21 +205,17 @@ class Walker:
             if before and after:
                 self._examples.learn(move, before, after)
 
-    def _guesses(self, steps: list[tuple[Guess, Move]]) -> list[Guess | None]:
-        """Where each step leads: as recorded, as forecast, or None if nothing is known."""
-        found = [self._visited.get(moved(start.code, (move,))) for start, move in steps]
-        guesses = [self._forecaster.exact(each) if each else None for each in found]
-        waiting = [n for n, x in enumerate(steps) if not found[n] and self._examples.count(x[1])]
-        forecasts = self._forecaster.after([steps[n] for n in waiting])
-        for n, guess in zip(waiting, forecasts, strict=True):
-            guesses[n] = guess
-        return guesses
+    def _step(self, start: Guess, move: Move) -> Guess | None:
+        """Where a move leads: as recorded, as forecast, or None if nothing is known."""
+        if found := self._visited.get(code := start.code ^ move[0] ^ move[1]):
+            guess = self._forecaster.exact(found)
+            return guess if guess.code == code else guess._replace(code=code)
+        return self._forecaster.after(start, move) if self._examples.count(move) else None
 
     def _guess(self, start: Profile, path: Path) -> Guess | None:
         guess: Guess | None = self._forecaster.exact(start)
-        for n, move in enumerate(path):
-            if guess:
-                [guess] = self._guesses([(guess._replace(code=moved(start.code, path[:n])), move)])
+        for move in path:
+            guess = guess and self._step(guess, move)
         return guess
 
     def _follow_lines(self) -> bool:
@@ -311,7 +304,6 @@ class Walker:
         return self._visited[code]
 
     def _learn(self, found: Profile) -> None:
-        self._forecaster.make_room(found)
         self._caches.learn(found)
         for old, new in self._moves.singles(found.code):
             if other := self._visited.get(code := found.code ^ old ^ new):
