@@ -147,7 +147,7 @@ OPTIONS = (
         invalid=_invalid_window,
         displaces=lambda window, _: {"vector_cache": 0} if window < N else {},
     ),
-    Option("w_bits", _BITS, moves_with=["w0"]),
+    Option("w_bits", _BITS, moves_with=["w0", "rows"]),
     Option("vector_cache", lambda p: range(p.l + 1), ordered=True),
     Option("cache_bits", _BITS, matters=_cache_bits_matter),
     Option(

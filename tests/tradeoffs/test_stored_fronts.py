@@ -6,7 +6,7 @@ import runpy
 import pytest
 
 import dilithium_lab as lab
-from dilithium_lab.engine.search import stored, walk
+from dilithium_lab.engine.search import front, stored, walk
 
 NARROW = {"window": 256, "vector_cache": 0, "a_cache": 0, "ct": "ntt"}
 OWN = """
@@ -70,3 +70,21 @@ def test_a_damaged_or_outdated_file_only_costs_a_search(searches, tmp_path):
     for text in ("", "[1]", "[[[99], 0, 0, 0]]", '{"a": 1}', json.dumps(slower)):
         path.write_text(text)
         assert searches() and searches.points == first
+
+
+def test_the_trade_is_stored_too(searches, monkeypatch, tmp_path):
+    trade, calls = front.trade, []
+    monkeypatch.setattr(front, "trade", lambda *given: calls.append(1) or trade(*given))
+    narrow = NARROW | {"rows": [1, 4], "w_bits": 32, "c": "keep", "keccak": "round"}
+
+    def explored(**choices):
+        return lab.explore("ML-DSA-44", "verify", narrow, **choices).trade
+
+    first = explored()
+    assert explored() == first and len(calls) == 1
+    assert len({point.options["ntt"] for point in first}) > 1
+    limited = explored(flash=first[-1].flash_bytes - 1)
+    assert limited != first and len(calls) == 2
+    for path in tmp_path.rglob("front-*.json"):
+        path.write_text("[[0, [99], []]]")
+    assert explored() == first and len(calls) == 3

@@ -1,7 +1,9 @@
 """Forecast a program with more or less in a cache, whose bytes and savings add up."""
 
+from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from itertools import compress, islice, pairwise
 from typing import Any, NamedTuple
 
 from dilithium_lab.engine.options import Options, changed
@@ -49,6 +51,7 @@ class Caches:
         self._widths = {name: cache.width for name, cache in caches if cache}
         self._recorded: dict[Line, dict[int, Profile]] = defaultdict(dict)
         self._elements: dict[tuple[str, Any], dict[int, list[_Element]]] = defaultdict(dict)
+        self._distances: dict[Line, list[int]] = defaultdict(list)
 
     def lines(self, profile: Profile) -> Iterator[Line]:
         """For each cache that can be filled beside this program, its line at each width."""
@@ -97,28 +100,33 @@ class Caches:
         for line in self.lines(start):
             bits, count = self._moves.bits[line.name], getattr(start.options, line.name)
             more = min((n for n in bits if n > count), default=None)
-            if more and line == self._line(line.name, start.code, start.options):
-                seen = self._elements[line.name, line.width]
-                distances = self._examples.distances(line.name, line.rest, seen)
-                if all(distance >= _ALIKE for distance, _ in distances):
-                    yield line.rest | bits[more]
+            own = line == self._line(line.name, start.code, start.options)
+            if more and own and min(self._distances_from(line), default=_ALIKE) >= _ALIKE:
+                yield line.rest | bits[more]
 
-    def fillings(self, line: Line, start: Profile) -> Iterator[Filling]:
-        """Each count that was not recorded, as seen from the nearest that was."""
+    def fillings(
+        self, line: Line, start: Profile, to_beat: Callable[[float], float]
+    ) -> Iterator[Filling]:
+        """Each count that was not recorded, as seen from the nearest that was, if it is faster
+        than the time `to_beat` in its RAM.
+        """
         if self.first_steps(line, start):
             return
         recorded, bits = self._recorded[line], self._moves.bits[line.name]
         known = {n: (float(x.ram), x.time) for n, x in recorded.items()}
         if (count := getattr(start.options, line.name)) not in known:
             known[count] = self._at_width(line, start, count)
+        counts = sorted(known)
+        middles = [(low + high) / 2 for low, high in pairwise(counts)]
         slopes: dict[tuple[int, bool], _Element] = {}
         for n in bits.keys() - recorded.keys():
-            near = min(known, key=lambda x: abs(x - n)) if len(known) > 1 else count
-            if (near, n > near) not in slopes:
-                slopes[near, n > near] = self._element(line, near, upward=n > near)
-            (ram, time), each = known[near], slopes[near, n > near]
-            more = n - near
-            yield Filling(ram + more * each.ram, time + more * each.time, line.rest | bits[n], line)
+            near = counts[bisect_left(middles, n)]
+            if not (each := slopes.get(side := (near, n > near))):
+                each = slopes[side] = self._element(line, near, upward=n > near)
+            ram, time = known[near]
+            ram, time = ram + (n - near) * each.ram, time + (n - near) * each.time
+            if time < to_beat(ram):
+                yield Filling(ram, time, line.rest | bits[n], line)
 
     def _at_width(self, line: Line, start: Profile, count: int) -> tuple[float, float]:
         """The figures of `start`, if its cache had the line's width."""
@@ -131,13 +139,21 @@ class Caches:
     def _element(self, line: Line, count: int, *, upward: bool) -> _Element:
         """The one that was seen in the most similar program, and nearest to this count."""
         seen, low = self._elements[line.name, line.width], count - (not upward)
-        distances = self._examples.distances(line.name, line.rest, seen)
-        least, rest = min(distances)
-        element = min(seen[rest], key=lambda x: abs(x.low - low) + abs(x.high - low - 1))
+        distances, groups = self._distances_from(line), list(seen.values())
+        least = min(distances)
+        element = min(
+            groups[distances.index(least)], key=lambda x: abs(x.low - low) + abs(x.high - low - 1)
+        )
         if upward and least:
-            near = (seen[x][0].time for distance, x in distances if distance <= _HORIZON * least)
-            return element._replace(time=min(near))
+            near = compress(groups, map((_HORIZON * least).__ge__, distances))
+            return element._replace(time=min([each[0].time for each in near]))
         return element
+
+    def _distances_from(self, line: Line) -> list[int]:
+        """To each line on which elements of this cache and width were seen, in their order."""
+        known, seen = self._distances[line], self._elements[line.name, line.width]
+        known += self._examples.distances(line.name, line.rest, islice(seen, len(known), None))
+        return known
 
     def _emptied(self, name: str, profile: Profile) -> Profile | None:
         """An empty cache has no width, so that program lies on the lines of all widths."""

@@ -4,7 +4,7 @@ Where three places tie for the peak, a move that relieves one of them saves noth
 added up place by place, and a beam follows the sums that bring a softened peak down.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -15,7 +15,8 @@ from dilithium_lab.engine.search.points import Weighed
 
 Numbers = NDArray[np.float32]
 
-_MOST_MOVES, _BEAM = 4, 16
+_MOST_MOVES, _BEAM, _PLACES = 4, 16, 20
+_SLIVER = 0.0005
 # A place that is so many bytes below the peak weighs 1/e of one that is at the peak.
 _SOFTNESS = 64
 _ABSENT = (-1e9, 0, 0)
@@ -28,14 +29,14 @@ class Combination(NamedTuple):
 
 
 class _Sums(NamedTuple):
-    """What each of several sets of moves changes. The first axis runs over the sets."""
+    """What each of several sets of moves changes. The last axis runs over the sets."""
 
     loads: Numbers
-    """At each place of the start."""
+    """At each of the start's fullest places."""
     usual: Numbers
     """At most of those places."""
     new_peak: Numbers
-    """The highest load at a place that the start lacks."""
+    """The highest load at any other place."""
     stack: Numbers
     time: Numbers
 
@@ -46,37 +47,56 @@ def combinations(
     """The sets of `singles` that would better `front`, and share no bit of `touched`."""
     if len(singles) < 2 or not start.places:
         return []
-    load = np.array([each[0] for each in start.places.values()], np.float32)
-    single = _singles(start, singles, load)
+    followed = fullest(start)
+    load = np.array(list(followed.values()), np.float32)
+    single = _singles(start, singles, followed, load)
     rams, times = np.array([(each.ram, each.time) for each in front], np.float32).T.clip(1)
     # Below the front's least RAM, any time is welcome.
     curve = np.log([rams[0] / 2, *rams]), np.log([50 * times[0], *times])
     clash = np.array([[a & b != 0 for b in touched] for a in touched])
+    limits, rest = np.append(np.inf, times), start.ram - load.max()
     beam: list[tuple[int, ...]] = [(n,) for n in range(len(singles))]
     sums, barred, found = single, clash | np.tri(len(singles), dtype=bool), []
     for _ in range(_MOST_MOVES - 1):
-        every = _added(sums, single)
-        loads = np.concatenate([load + every.loads, every.new_peak[..., None]], 2)
-        peak, time = loads.max(2), np.where(barred, np.inf, start.time + every.time)
-        ram = peak + start.ram - load.max() + every.stack
-        better = time < np.append(np.inf, times)[np.searchsorted(rams, ram, "right")]
-        for a, b in np.argwhere(better).tolist():
-            found.append(Combination(ram.item(a, b), time.item(a, b), (*beam[a], b)))
-        ties = np.exp(((loads - peak[..., None]) / _SOFTNESS).clip(-30)).sum(2)
-        soft = ram + _SOFTNESS * (np.log(ties) - 1)
-        score = np.log(time.clip(1)) - np.interp(np.log(soft.clip(1)), *curve)
-        # Equal scores are nearly always one set in two orders.
-        scores, best = np.unique(score.round(5), return_index=True)
-        if not len(best := best[scores < np.inf][:_BEAM]):
+        sets, added = np.nonzero(~barred)
+        if not len(sets):
             break
-        chosen = np.unravel_index(best, score.shape)
-        beam = [(*beam[a], b) for a, b in np.transpose(chosen).tolist()]
-        sums, barred = _Sums(*(each[chosen] for each in every)), clash[np.array(beam)].any(1)
+        every = _added(_taken(sums, sets), _taken(single, added))
+        loads = np.vstack([load[:, None] + every.loads, every.new_peak])
+        peak, time = loads.max(0), start.time + every.time
+        ram = peak + rest + every.stack
+        for n in np.flatnonzero(time < limits[rams.searchsorted(ram, "right")]).tolist():
+            found.append(Combination(ram.item(n), time.item(n), (*beam[sets[n]], added.item(n))))
+        ties = np.exp(np.maximum((loads - peak) / _SOFTNESS, -30)).sum(0)
+        soft = np.maximum(ram + _SOFTNESS * (np.log(ties) - 1), 1)
+        score = np.log(np.maximum(time, 1)) - np.interp(np.log(soft), *curve)
+        # Equal scores are nearly always one set in two orders.
+        best = np.unique(score.round(5), return_index=True)[1][:_BEAM]
+        beam = [
+            (*beam[a], b) for a, b in zip(sets[best].tolist(), added[best].tolist(), strict=True)
+        ]
+        sums, barred = _taken(every, best), clash[np.array(beam)].any(1)
     return found
 
 
-def _singles(start: Guess, singles: Sequence[Guess], load: Numbers) -> _Sums:
-    here, rows, new_peaks = start.places, [], []
+def fullest(start: Guess) -> dict[int, float]:
+    """The places that are followed one by one, with their loads."""
+    loads = {number: place[0] for number, place in start.places.items()}
+    return {n: loads[n] for n in sorted(loads, key=loads.__getitem__)[-_PLACES:]}
+
+
+def may_help(start: Guess, followed: Mapping[int, float], single: Guess) -> bool:
+    """Whether a move saves time or RAM, or relieves one of the fullest places."""
+    if single.time < start.time * (1 - _SLIVER) or single.ram < start.ram:
+        return True
+    places = single.places
+    return any(places.get(number, _ABSENT)[0] < load for number, load in followed.items())
+
+
+def _singles(
+    start: Guess, singles: Sequence[Guess], here: Mapping[int, float], load: Numbers
+) -> _Sums:
+    rows, new_peaks = [], []
     for each in singles:
         places = each.places
         rows.append([places.get(number, _ABSENT)[0] for number in here])
@@ -86,12 +106,15 @@ def _singles(start: Guess, singles: Sequence[Guess], load: Numbers) -> _Sums:
     changes = loads - load
     usual = np.sort(changes, 1)[:, changes.shape[1] // 2].clip(-start.ram)
     stack = rams - np.maximum(loads.max(1), new_peak) + load.max()
-    return _Sums(changes, usual, new_peak, stack, times)
+    return _Sums(np.ascontiguousarray(changes.T), usual, new_peak, stack, times)
 
 
-def _added(sets: _Sums, single: _Sums) -> _Sums:
-    """Each set with each single. Two deeper stacks are not deeper still."""
-    own = _Sums(*(each[:, None] for each in sets))
+def _taken(sums: _Sums, chosen: NDArray[np.intp]) -> _Sums:
+    return _Sums(*[each.take(chosen, -1) for each in sums])
+
+
+def _added(own: _Sums, single: _Sums) -> _Sums:
+    """Each set with its single. Two deeper stacks are not deeper still."""
     deeper = np.maximum(own.stack, single.stack)
     return _Sums(
         own.loads + single.loads,

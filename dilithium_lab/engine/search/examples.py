@@ -59,12 +59,13 @@ class Examples:
     def nearest(self, move: Move, code: int, present: int) -> Example:
         kept, weights = self._kept[move], self._weigh(self._moves.name(move))
         own = self._likeness(code, present)
-        return kept[min([(((own ^ other) & weights).bit_count(), other) for other in kept])[1]]
+        distances = [((own ^ other) & weights).bit_count() for other in kept]
+        return list(kept.values())[distances.index(min(distances))]
 
-    def distances(self, name: str, code: int, others: Iterable[int]) -> list[tuple[int, int]]:
-        """Each of some codes after its distance from `code`, as far as one option cares."""
+    def distances(self, name: str, code: int, others: Iterable[int]) -> list[int]:
+        """From `code` to each of some others, as far as one option cares."""
         weights, copies = self._weigh(name), self._copies
-        return [(((code ^ other) * copies & weights).bit_count(), other) for other in others]
+        return [((code ^ other) * copies & weights).bit_count() for other in others]
 
     def may_touch(self, move: Move) -> int:
         """The places on which its option has acted, or has never been tried."""

@@ -4,7 +4,8 @@ A program's RAM is a maximum and its time a sum, so neither change carries over 
 They do carry over place by place, where a place is a line of a schedule with its variables.
 """
 
-from collections.abc import Mapping
+import math
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from dilithium_lab.engine.search.examples import Example, Examples
@@ -16,6 +17,9 @@ Places = Mapping[int, tuple[float, float, float]]
 
 # Where an option may act and its example is silent, it is hoped to save this share of the time.
 _HOPE = 0.1
+# A place that is so many bytes below a peak weighs 1/e of one that is at the peak.
+_LOAD_SOFTNESS, _STACK_SOFTNESS = 32, 4
+_TIE_BYTES = 2
 
 
 class Guess(NamedTuple):
@@ -101,6 +105,17 @@ class Forecaster:
         if (key := (example.before.code, example.after.code)) not in self._effects:
             self._effects[key] = _difference(example.before.places, example.after.places)
         return self._effects[key]
+
+
+def softened(places: Places) -> float:
+    """RAM, and a little more for each place that comes near the highest load or deepest stack."""
+    loads, stacks, _ = zip((0, 0, 0), *places.values(), strict=True)
+    return _soft_peak(loads, _LOAD_SOFTNESS) + _soft_peak(stacks, _STACK_SOFTNESS)
+
+
+def _soft_peak(values: Sequence[float], softness: float) -> float:
+    peak = max(values)
+    return peak + _TIE_BYTES * math.log(sum([math.exp((x - peak) / softness) for x in values]))
 
 
 def _difference(was: Places, now: Places) -> _Effect:

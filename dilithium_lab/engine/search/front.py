@@ -21,13 +21,12 @@ from dilithium_lab.engine.costs.model import Estimate
 from dilithium_lab.engine.options import Options, changed
 from dilithium_lab.engine.plan import Budget, OperationPlan
 from dilithium_lab.engine.scheme import Landmark
+from dilithium_lab.engine.search import stored
 from dilithium_lab.engine.search.interactive import FRONT_FORMATS, FrontPicture, slider
-from dilithium_lab.engine.search.points import Point
 from dilithium_lab.engine.search.stock import Stock
 from dilithium_lab.engine.search.trade import front_within, trade
 from dilithium_lab.engine.search.trade_plot import plot_trade, staircases
-from dilithium_lab.engine.search.walk import fastest_within
-from dilithium_lab.engine.task import Recorded
+from dilithium_lab.engine.search.walk import collecting_seldom, fastest_within
 
 _HTML_ROWS = 24
 
@@ -52,12 +51,20 @@ class Front:
         self.target, self.rank = model.target.name, model.rank
         self.label = label or ", ".join(["front", *["secret scratch"] * self.secret_scratch])
         self._found = stock.usual if flash is None else front_within(stock, flash, progress)
-        self.points = self._estimated(self._found)
+        self.points = self._shown((each.options, stock.estimate(each)) for each in self._found)
 
     @cached_property
     def trade(self) -> tuple[FrontPoint, ...]:
         """By rising flash, schedules that no other beats in RAM, flash and time at once."""
-        return self._estimated(trade(self._stock, self._flash, self._progress))
+        stock, spaces = self._stock, list(self._stock.spaces.values())
+        name = stored.name_of_trade(spaces, self._model, stock.usual, self._flash)
+        if not (found := stored.read_trade(name, spaces) if name else []):
+            with collecting_seldom():
+                points = trade(stock, self._flash, self._progress)
+                found = [(each.options, stock.estimate(each)) for each in points]
+            if name and stock.all_were_priced:
+                stored.write_trade(name, spaces, found)
+        return self._shown(found)
 
     @property
     def secret_scratch(self) -> bool:
@@ -217,14 +224,8 @@ class Front:
             f"{self.parameters.name} {self.operation} on {self.target}, modelled; memory in bytes"
         )
 
-    def _estimated(self, points: Iterable[Point]) -> tuple[FrontPoint, ...]:
-        task, found = self._task, []
-        for point in points:
-            estimate = point.estimate or self._model.estimate(
-                Recorded(task, point.options, task.record(point.options)), point.arena
-            )
-            found.append(FrontPoint(**asdict(estimate), options=task.shown(point.options)))
-        return tuple(found)
+    def _shown(self, found: Iterable[tuple[Options, Estimate]]) -> tuple[FrontPoint, ...]:
+        return tuple(FrontPoint(**vars(e), options=self._task.shown(x)) for x, e in found)
 
     def _plan(self, choices: Options) -> OperationPlan:
         return OperationPlan(self._task, choices, self._model)

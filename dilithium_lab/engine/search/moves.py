@@ -42,7 +42,7 @@ class Moves:
         }
         self._last = 0, self._start
         self._idle: dict[Options, tuple[str, ...]] = {}
-        self._woken: dict[tuple[Move, tuple[str, ...]], list[str]] = {}
+        self._woken: dict[tuple[Path, tuple[str, ...]], list[str]] = {}
         self._cures: dict[tuple[Move, str], list[int]] = {}
 
     def code(self, options: Options) -> int:
@@ -90,11 +90,19 @@ class Moves:
 
     def sequels(self, move: Move, code: int, idle: tuple[str, ...]) -> Iterator[Move]:
         """The changes that may make a move pay: of its partners, and of what begins to matter."""
-        if idle and (move, idle) not in self._woken:
-            after = self.options(moved(code, (move,)))
-            self._woken[move, idle] = [name for name in idle if self._space.matters(name, after)]
-        for name in self._woken.get((move, idle), ()):
-            yield from self._steps[code & self.masks[name]]
+        yield from self.woken((move,), code, idle)
+        yield from self.partners(move, code, idle)
+
+    def woken(self, path: Path, code: int, idle: tuple[str, ...]) -> Iterator[Move]:
+        """The steps of those `idle` options that matter at the end of a path."""
+        if idle and (path, idle) not in self._woken:
+            after = self.options(moved(code, path))
+            self._woken[path, idle] = [name for name in idle if self._space.matters(name, after)]
+        for name in self._woken.get((path, idle), ()):
+            if not self.masks[name] & self.touched(path):
+                yield from self._steps[code & self.masks[name]]
+
+    def partners(self, move: Move, code: int, idle: tuple[str, ...]) -> Iterator[Move]:
         for name in self._partners[self.name(move)]:
             if name not in idle:
                 steps = self._steps[code & self.masks[name]]

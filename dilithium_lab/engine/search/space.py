@@ -76,6 +76,9 @@ class Space:
             else None
         )
 
+    def has(self, options: Options) -> bool:
+        return all(getattr(options, name) in values for name, values in self.domains)
+
     def everything(self) -> Iterator[Options]:
         """Each combination that can be scheduled. Only for a space that has been narrowed."""
         for values in product(*self.values.values()):

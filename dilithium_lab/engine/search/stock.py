@@ -13,7 +13,7 @@ from allocator.program.lifetimes import bare_lifetimes
 from allocator.program.liveness import Liveness
 from dilithium_lab.engine.c.library import Forms
 from dilithium_lab.engine.costs import flash
-from dilithium_lab.engine.costs.model import CostModel
+from dilithium_lab.engine.costs.model import CostModel, Estimate
 from dilithium_lab.engine.costs.prices import NoCosts
 from dilithium_lab.engine.options import Options, changed
 from dilithium_lab.engine.plan import OperationPlan
@@ -78,7 +78,13 @@ class Stock:
     @cached_property
     def usual(self) -> list[Point]:
         """The front without a limit on flash."""
-        return search(self.space, self.model, progress=self._progress)
+        front = search(self.space, self.model, progress=self._progress)
+        self._arenas |= {self._plain(each.options): each.arena for each in front}
+        return front
+
+    @property
+    def all_were_priced(self) -> bool:
+        return all(self._known.values())
 
     @cached_property
     def least_time(self) -> float:
@@ -175,6 +181,16 @@ class Stock:
 
     def _hopes(self, model: CostModel) -> bool:
         return self._exact and model.prices.measures_schedules
+
+    def estimate(self, point: Point) -> Estimate:
+        if known := point.estimate or self._estimates.get(point.options):
+            return known
+        program = self._analyse(self._plain(point.options)).program
+        return self.model.estimate(Recorded(self.task, point.options, program), point.arena)
+
+    @cached_property
+    def _estimates(self) -> dict[Options, Estimate | None]:
+        return {each.options: each.estimate for each in self.usual}
 
     def _unless_unpriced(self, work: Callable[..., Any], *arguments: Any) -> Any:
         try:

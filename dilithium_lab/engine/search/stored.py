@@ -7,15 +7,16 @@ source files of this package and of any code of the user's.
 import hashlib
 import inspect
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import astuple
 from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import allocator
 from dilithium_lab.engine.costs import store
-from dilithium_lab.engine.costs.model import CostModel
+from dilithium_lab.engine.costs.model import CostModel, Estimate
 from dilithium_lab.engine.options import Options, changed, show
 from dilithium_lab.engine.search.points import Point
 from dilithium_lab.engine.search.space import Space
@@ -51,7 +52,7 @@ def name_of(space: Space, model: CostModel) -> str | None:
     )
     with suppress(OSError):
         sources = _ours(), _digest(path for folder in foreign for path in folder.iterdir())
-        return f"front-{hashlib.sha256(repr((facts, sources)).encode()).hexdigest()[:32]}.json"
+        return _file_name((facts, sources))
     return None
 
 
@@ -67,6 +68,40 @@ def read(name: str, space: Space) -> list[Entry]:
 
 def write(name: str, space: Space, front: Iterable[Point]) -> None:
     rows = [(list(_positions(space, x.options)), x.arena, x.ram, x.time) for x in front]
+    _keep(name, rows)
+
+
+def name_of_trade(
+    spaces: Sequence[Space], model: CostModel, front: Sequence[Point], flash: int | None
+) -> str | None:
+    """A trade sets out from the usual front, whose figures were checked, and so is tied to them."""
+    names = [name_of(space, model) for space in spaces]
+    facts = names, [astuple(each.estimate) for each in front if each.estimate], flash
+    return _file_name(facts) if all(names) else None
+
+
+def read_trade(name: str, spaces: Sequence[Space]) -> list[tuple[Options, Estimate]]:
+    with suppress(OSError, RuntimeError, ValueError, LookupError, TypeError):
+        rows = json.loads((store.cache_folder() / name).read_text("utf-8"))
+        return [(_options(spaces[n], at), Estimate(*map(int, figures))) for n, at, figures in rows]
+    return []
+
+
+def write_trade(
+    name: str, spaces: Sequence[Space], trade: Iterable[tuple[Options, Estimate]]
+) -> None:
+    rows = []
+    for options, estimate in trade:
+        n = next(n for n, space in enumerate(spaces) if space.has(options))
+        rows.append((n, list(_positions(spaces[n], options)), astuple(estimate)))
+    _keep(name, rows)
+
+
+def _file_name(facts: object) -> str:
+    return f"front-{hashlib.sha256(repr(facts).encode()).hexdigest()[:32]}.json"
+
+
+def _keep(name: str, rows: object) -> None:
     store.keep(name, json.dumps(rows))
     with suppress(OSError, RuntimeError):
         files = sorted(store.cache_folder().glob("front-*.json"), key=lambda x: x.stat().st_mtime)

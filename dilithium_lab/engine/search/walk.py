@@ -38,7 +38,7 @@ def search(space: Space, model: CostModel, progress: bool = False) -> list[Point
 
 
 def found(evaluate: Evaluator) -> list[Point]:
-    with _collecting_seldom():
+    with collecting_seldom():
         Walker(evaluate).walk()
         return settled(evaluate)
 
@@ -86,7 +86,7 @@ def _allocated(space: Space, model: CostModel, options: Options, arena: int | No
 
 
 @contextmanager
-def _collecting_seldom() -> Iterator[None]:
+def collecting_seldom() -> Iterator[None]:
     """Recording makes many small objects, and looking for cycles among them takes a third of it."""
     usual = gc.get_threshold()
     gc.set_threshold(200_000)

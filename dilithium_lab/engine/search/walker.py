@@ -13,9 +13,9 @@ from typing import NamedTuple
 
 from allocator.errors import InputError
 from dilithium_lab.engine.search.caches import Caches, Filling, Line
-from dilithium_lab.engine.search.combining import combinations
+from dilithium_lab.engine.search.combining import combinations, fullest, may_help
 from dilithium_lab.engine.search.examples import Examples
-from dilithium_lab.engine.search.forecast import Forecaster, Guess
+from dilithium_lab.engine.search.forecast import Forecaster, Guess, softened
 from dilithium_lab.engine.search.moves import Move, Path, moved
 from dilithium_lab.engine.search.points import Evaluator, Profile, Staircase, Weighed, pareto
 
@@ -24,6 +24,7 @@ RESOLUTION = 0.005
 
 _WORTH = 0.003  # The least share of time for which a program is recorded.
 _DRAWS = 4
+_TRIES = 3  # A descent in RAM ends when so many of the best forecasts have failed.
 _COMBINATIONS = 3
 # A move gets a sequel if it would reach the front with these shares of its RAM and time.
 _REACH = 0.85, 0.93
@@ -66,17 +67,21 @@ class Walker:
         self._order = count()
         self._expanded: set[int] = set()
         self._examined: set[int] = set()
+        self._cures: dict[tuple[int, Move], list[Path]] = {}
         self._lined: set[int] = set()
 
     def walk(self) -> None:
-        self._start()
+        first = self._start()
+        self._drain()
+        self._shrink(first)
+        self._shrink_the_smallest()
         self._drain()
         while self._examine(pareto(self._recorded.front, RESOLUTION)):
             pass
         while self._follow_lines():
             pass
 
-    def _start(self) -> None:
+    def _start(self) -> Profile:
         space, chance = self._space, random.Random(0)
         for options in [space.nearest(), *(space.draw(chance) for _ in range(_DRAWS))]:
             if options:
@@ -86,6 +91,7 @@ class Walker:
                 space.menu.conflict(space.nearest())
                 or "no schedule has these options; fix fewer of them"
             )
+        return next(filter(None, self._visited.values()))
 
     def _drain(self) -> None:
         while self._queue:
@@ -104,7 +110,7 @@ class Walker:
             heapq.heappush(self._queue, (-gain, next(self._order), errand))
 
     def _offer(self, start: Profile, path: Path, guess: Guess | None) -> None:
-        if self._gain(guess) >= _WORTH:
+        if self._gain(guess) >= _WORTH and moved(start.code, path) not in self._visited:
             hope = guess and _Figures(guess.ram, guess.time)
             self._push(_Errand(start, path, hope, sum(map(self._examples.count, path))))
 
@@ -112,36 +118,67 @@ class Walker:
         """Offer each move, each with a sequel, and the best combinations."""
         self._expanded.add(start.code)
         moves, idle = self._moves, self._moves.idle(start.options)
-        here = self._forecaster.exact(start)
-        firsts = {move: self._step(here, move) for move in moves.singles(start.code, idle)}
-        for move, guess in firsts.items():
-            if (code := moved(start.code, (move,))) not in self._visited:
-                self._offer(start, (move,), guess)
-            if guess and self._is_in_reach(guess):
-                for sequel in moves.sequels(move, start.code, idle):
-                    if moved(code, (sequel,)) not in self._visited:
-                        self._offer(start, (move, sequel), self._step(guess, sequel))
-        self._combine(start, firsts)
-
-    def _combine(self, start: Profile, firsts: Mapping[Move, Guess | None]) -> None:
-        """A move that ends in a conflict takes part together with its cure."""
         parts: dict[Path, Guess] = {}
-        for move, guess in firsts.items():
+        for path, guess in self._neighbours(start):
+            self._offer(start, path, guess)
+            if not guess:
+                continue
+            parts[path] = guess
+            if len(path) == 1 and self._is_in_reach(guess):
+                for sequel in moves.partners(path[0], start.code, idle):
+                    if moved(guess.code, (sequel,)) not in self._visited:
+                        self._offer(start, (*path, sequel), self._step(guess, sequel))
+        self._combine(start, parts)
+
+    def _neighbours(self, start: Profile) -> Iterator[tuple[Path, Guess | None]]:
+        """Each move, with its cure if it conflicts, and with a step of any option that it wakes."""
+        moves, idle = self._moves, self._moves.idle(start.options)
+        for move in moves.singles(start.code, idle):
             for path in self._ways(start, move):
-                if len(path) > 1:
-                    self._offer(start, path, guess := self._guess(start, path))
-                if guess:
-                    parts[path] = guess
-        paths, here = list(parts), self._forecaster.exact(start)
+                yield path, (guess := self._guess(start, path))
+                for sequel in moves.woken(path, start.code, idle) if guess else ():
+                    yield (*path, sequel), guess and self._step(guess, sequel)
+
+    def _combine(self, start: Profile, parts: Mapping[Path, Guess]) -> None:
+        followed = fullest(here := self._forecaster.exact(start))
+        parts = {path: x for path, x in parts.items() if may_help(here, followed, x)}
+        paths = list(parts)
         touched = list(map(self._moves.touched, paths))
         found = combinations(here, list(parts.values()), touched, self._known.front)
         for each in heapq.nlargest(_COMBINATIONS, pareto(found, _WORTH), self._gain):
             self._push(_Errand(start, tuple(x for n in each.singles for x in paths[n]), each))
 
+    def _shrink(self, start: Profile | None) -> None:
+        """Go down in RAM, whatever the time. The front alone would not lead across a plateau."""
+        while start:
+            start = self._lower(start)
+
+    def _lower(self, start: Profile) -> Profile | None:
+        height = softened(start.places)
+        hopes = [(softened(x.places), x.code, path) for path, x in self._neighbours(start) if x]
+        for hope, code, path in heapq.nsmallest(_TRIES, hopes):
+            if hope < height and (found := self._visit(code)):
+                if softened(found.places) < height:
+                    return found
+                self._make(start, path)
+        return None
+
+    def _shrink_the_smallest(self) -> None:
+        """A miss here would refuse a budget, so each move from the smallest is made in earnest."""
+        start = None
+        while not start or start.ram > self._recorded.front[0].ram:
+            self._shrink(self._recorded.front[0])
+            least = self._recorded.front[0].ram
+            ties = (each for each in self._visited.values() if each and each.ram == least)
+            start = min(ties, key=lambda each: softened(each.places))
+            for path, _ in self._neighbours(start):
+                self._make(start, path)
+
     def _ways(self, start: Profile, move: Move) -> list[Path]:
-        if self._is_valid(moved(start.code, (move,))):
-            return [(move,)]
-        return self._moves.cures(move, start.code)
+        if (key := (start.code, move)) not in self._cures:
+            valid = self._is_valid(moved(start.code, (move,)))
+            self._cures[key] = [(move,)] if valid else self._moves.cures(move, start.code)
+        return self._cures[key]
 
     def _examine(self, points: Iterable[Profile]) -> bool:
         """Make each move that might pay from these points, unless a sibling has. False if none."""
@@ -152,7 +189,8 @@ class Walker:
             if self._gain(start) < 0:
                 continue
             for move in moves.singles(start.code, moves.idle(start.options)):
-                if examples.count(move) < _EVIDENCE or (
+                unsure = start is self._recorded.front[0] or examples.count(move) < _EVIDENCE
+                if unsure or (
                     self._gain(_Figures(*examples.at_best(move, start))) >= _WORTH
                     and not examples.made_by_a_sibling(move, start)
                 ):
@@ -163,14 +201,18 @@ class Walker:
         return bool(waiting)
 
     def _make_near_misses(self, start: Profile, move: Move) -> None:
-        """Stacks are forecast poorly, so try the sequels that miss the front by a few bytes."""
+        """Stacks are forecast poorly, so try the sequels that miss the front by a few bytes.
+
+        At the smallest point, try every sequel of a move that takes no RAM.
+        """
         moves, middle = self._moves, self._visited.get(moved(start.code, (move,)))
         if not middle or not self._is_in_reach(middle):
             return
+        every = start is self._recorded.front[0] and middle.ram <= start.ram
         here = self._forecaster.exact(middle)._replace(code=moved(start.code, (move,)))
         for sequel in moves.sequels(move, start.code, moves.idle(start.options)):
             guess = self._step(here, sequel)
-            trusted = self._examples.count(sequel) >= _EVIDENCE
+            trusted = self._examples.count(sequel) >= _EVIDENCE and not every
             hope = _Figures(guess.ram - _FEW_BYTES, guess.time) if guess and trusted else None
             if self._gain(hope) > 2 * RESOLUTION and not self._examples.made_by_a_sibling(
                 sequel, middle
@@ -266,11 +308,11 @@ class Walker:
         for line, start in renewed.items():
             for code in self._caches.first_steps(line, start):
                 self._visit(code)
-        for line, start in renewed.items():
-            self._lines[line] = start, list(self._caches.fillings(line, start))
-        hopeful: list[Profile | Filling] = list(self._recorded.front)
         within = self._recorded.time_within
-        for _, fillings in self._lines.values():
+        for line, start in renewed.items():
+            self._lines[line] = start, list(self._caches.fillings(line, start, within))
+        hopeful: list[Profile | Filling] = list(self._recorded.front)
+        for fillings in filter(None, (each for _, each in self._lines.values())):
             fillings[:] = [
                 each
                 for each in fillings
