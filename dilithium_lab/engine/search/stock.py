@@ -83,6 +83,11 @@ class Stock:
         return front
 
     @property
+    def known(self) -> list[Candidate]:
+        """All that have been priced so far."""
+        return list(filter(None, self._known.values()))
+
+    @property
     def all_were_priced(self) -> bool:
         return all(self._known.values())
 

@@ -11,6 +11,7 @@ from dilithium_lab.engine.search.walker import RESOLUTION
 
 _FLASH_RESOLUTION = 0.02
 _RAM_LEVELS = 5
+_MUCH_FASTER, _NEARLY_AS_SMALL = 0.9, 1.1
 # A longer front is of an operation with so many options that more walks would be slow.
 _SHORT_FRONT = 40
 
@@ -39,6 +40,7 @@ def front_within(stock: Stock, flash: int, progress: bool = False) -> list[Point
 def _candidates(stock: Stock) -> list[Candidate]:
     found = [x for each in stock.usual for x in stock.priced([each.options])]
     walked = [*nearest([stock], Limits((math.inf,), flash=0))]
+    walked += _nearly_as_small(stock, walked[0])
     if len(found) <= _SHORT_FRONT:
         for flash in (0, 2 * walked[0].flash):
             walked += _walked(stock, flash, found[-1].ram)
@@ -46,6 +48,16 @@ def _candidates(stock: Stock) -> list[Candidate]:
         found += stock.seeds(forms)
         found += stock.priced(stock.moved(forms, each.options, {}) for each in walked)
     return found
+
+
+def _nearly_as_small(stock: Stock, smallest: Candidate) -> Iterator[Candidate]:
+    """The last few bytes may cost much time, so take the much faster ones met on the way."""
+    forms, time = stock.task.menu.forms, smallest.time
+    alike = (x for x in stock.known if forms(x.options) == forms(smallest.options))
+    for each in sorted(alike, key=lambda x: (x.flash, x.time)):
+        if each.time < time * _MUCH_FASTER and each.flash <= smallest.flash * _NEARLY_AS_SMALL:
+            time = each.time
+            yield each
 
 
 def _walked(stock: Stock, flash: int, most_ram: int) -> Iterator[Candidate]:
