@@ -52,6 +52,7 @@ def test_the_search_is_within_1_percent_of_brute_force_on_a_reduced_space(name):
     assert len(fresh.profiles) < len(everything) / 2
     for point in brute:
         assert listed.time_within(point.ram) <= point.time * 1.01
+    assert min(each.time for each in fresh.profiles.values()) == brute[-1].time
 
 
 @pytest.mark.slow
@@ -176,6 +177,7 @@ def test_each_technique_of_the_smallest_signer_saves_bytes_or_time():
     front = lab.explore("ML-DSA-44", "sign", secret_scratch=True)
     saved = {row[0]: row[2] for row in front.techniques(front.points[0].ram_bytes).rows}
     assert saved["w=signature"] > 1000 and saved["y_bits=24"] > 0
+    assert "keep=0" not in saved  # With w in the signature, that option plays no part.
 
 
 @pytest.mark.slow

@@ -116,7 +116,8 @@ class Front:
         plain = changed(menu.defaults, **self._task.operation.plain(self.parameters))
         for key, value in menu.shown(chosen.options).items():
             without = changed(chosen.options, **{key: getattr(plain, key)})
-            if without != chosen.options and not menu.conflict(without):
+            idle = not self._space.matters(key, chosen.options)
+            if without != chosen.options and not idle and not menu.conflict(without):
                 e = self._plan(without).estimate()
                 assert e
                 gains = e.ram_bytes - chosen.ram, self.time(e) - round(chosen.time)

@@ -80,6 +80,8 @@ class Walker:
             pass
         while self._follow_lines():
             pass
+        while self._hasten_the_fastest():
+            pass
 
     def _start(self) -> Profile:
         space, chance = self._space, random.Random(0)
@@ -173,6 +175,18 @@ class Walker:
             start = min(ties, key=lambda each: softened(each.places))
             for path, _ in self._neighbours(start):
                 self._make(start, path)
+
+    def _hasten_the_fastest(self) -> bool:
+        """With RAM to spare, any sliver of time is worth having. False if none was found."""
+        moves, front = self._moves, self._recorded.front
+        start = front[-1]
+        for name in moves.caches:
+            code = front[-1].code
+            self._visit(moved(code, (moves.to(code, name, max(moves.bits[name])),)))
+        for _, guess in list(self._neighbours(fastest := front[-1])):
+            if guess and guess.time < fastest.time:
+                self._visit(guess.code)
+        return front[-1].time < start.time
 
     def _ways(self, start: Profile, move: Move) -> list[Path]:
         if (key := (start.code, move)) not in self._cures:
