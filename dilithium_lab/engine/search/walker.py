@@ -32,6 +32,7 @@ _REACH = 0.85, 0.93
 _TURN = 0.7
 _NEAR_THE_END = 1.2
 _FEW_BYTES = 16
+_SHORT_SEARCH = 1000  # With fewer programs, there is time to examine the unlisted points too.
 _EVIDENCE = 3  # With fewer examples than this, a forecast rules nothing out.
 
 
@@ -80,6 +81,9 @@ class Walker:
             pass
         while self._follow_lines():
             pass
+        if len(self._evaluate.profiles) < _SHORT_SEARCH:
+            while self._examine(list(self._recorded.front)) or self._follow_lines():
+                pass
         while self._hasten_the_fastest():
             pass
 
