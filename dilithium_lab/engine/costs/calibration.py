@@ -71,7 +71,7 @@ def _covers(task: Task, seen: dict[str, set[Hashable]]) -> Iterator[tuple[Forms,
     whole, dialect = Space.whole(task), Dialect(target())
     strategies = (task.resolve(name) for name in task.scheme.strategies or [None])
     usual = [Recorded(task, options, task.record(options)) for options in strategies]
-    usual += whole.cover(dialect, _PATIENCE, seen[""])
+    usual += whole.cover(dialect, _PATIENCE, seen[""], thorough=True)
     yield (), usual
     found = {repr({}): usual}
     for rung in task.scheme.forms:
@@ -85,7 +85,7 @@ def _covers(task: Task, seen: dict[str, set[Hashable]]) -> Iterator[tuple[Forms,
             space = Space.of(task, whole.values | narrowed, secret_scratch=True)
             found[kind] = [
                 *_nearest(usual, space),
-                *space.cover(dialect, _LITTLE_PATIENCE, seen[kind]),
+                *space.cover(dialect, _LITTLE_PATIENCE, seen[kind], thorough=True),
             ]
         yield forms, found[kind]
 

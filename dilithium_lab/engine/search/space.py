@@ -111,16 +111,21 @@ class Space:
                 options = changed(options, **{name: getattr(plain, name)})
         return None if self.menu.conflict(options) else options
 
-    def cover(self, dialect: Dialect, patience: int, seen: set[Hashable]) -> Iterator[Recorded]:
+    def cover(
+        self, dialect: Dialect, patience: int, seen: set[Hashable], *, thorough: bool = False
+    ) -> Iterator[Recorded]:
         """Random programs that call some C which is not among `seen`, to which it is then added.
 
-        It stops once `patience` draws for each option have brought nothing new.
+        It stops once `patience` draws for each option have brought nothing new. If `thorough`, it
+        then tries the neighbours of each program that did, for C that few combinations call.
         """
         task, chance, idle = self.task, random.Random(0), 0
         tried: set[Options | None] = {None}
-        while (idle := idle + 1) <= patience * max(len(self.values), 1):
-            if (options := self.draw(chance)) in tried or options is None:
+        near: list[Options | None] = []
+        while (drawing := (idle := idle + 1) <= patience * max(len(self.values), 1)) or near:
+            if (options := self.draw(chance) if drawing else near.pop()) in tried:
                 continue
+            assert options is not None
             tried.add(options)
             found = [Recorded(task, options, task.record(options))]
             if task.operation.precomputation and precomputed(found[0].program):
@@ -131,8 +136,16 @@ class Space:
                 kinds = {(instance(call, dialect).digest, reads_secret(call)) for call in calls}
                 if kinds - seen:
                     seen |= kinds
-                    idle = 0
+                    idle = 0 if drawing else idle
+                    near += self._neighbours(options) if thorough else ()
                     yield each
+
+    def _neighbours(self, options: Options) -> Iterator[Options | None]:
+        """A cache is left as it is, since its size changes how often C is called, and not which."""
+        for name, values in self.values.items():
+            option = self.menu.options[name]
+            if not option.form and not option.cache and self.matters(name, options):
+                yield from (self.normal(changed(options, **{name: value})) for value in values)
 
     def normal(self, options: Options) -> Options | None:
         """One spelling for all options that give the same program; None if they conflict."""
