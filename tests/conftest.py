@@ -1,4 +1,6 @@
+import _thread
 import os
+import signal
 import tempfile
 from types import SimpleNamespace
 
@@ -33,3 +35,11 @@ def cli(capsys):
         return SimpleNamespace(status=status, out=out, err=err)
 
     return run
+
+
+@pytest.fixture
+def ctrl_c():
+    """Press Ctrl-C. A job in a shell's background ignores it, so its handler is put in place."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield _thread.interrupt_main
+    signal.signal(signal.SIGINT, before)

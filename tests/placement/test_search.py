@@ -1,6 +1,5 @@
 """The searches on problems too large for brute force, and under limits."""
 
-import _thread
 import csv
 from dataclasses import replace
 from itertools import count
@@ -145,7 +144,7 @@ def test_progress_goes_to_standard_error(ticking, monkeypatch, capsys):
     assert "at least" in err
 
 
-def test_ctrl_c_stops_cp_sat(monkeypatch):
+def test_ctrl_c_stops_cp_sat(monkeypatch, ctrl_c):
     """If it didn't, this would run for hours."""
     need(modules=["ortools"])
     from allocator.placement import cp_sat
@@ -156,7 +155,7 @@ def test_ctrl_c_stops_cp_sat(monkeypatch):
         solver.best_bound_callback = lambda _: interrupt.pop()() if interrupt else None
         return solve(solver, model)
 
-    interrupt = [_thread.interrupt_main]
+    interrupt = [ctrl_c]
     monkeypatch.setattr(cp_sat.cp_model.CpSolver, "solve", interrupted)
     with pytest.raises(KeyboardInterrupt):
         place(crowded_problem(200, 100), method="cp-sat", time_limit=inf)
