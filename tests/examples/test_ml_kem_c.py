@@ -122,13 +122,12 @@ def assert_right_and_discreet(kem):
 
 
 BUILDS = [
-    ("cortex-m4", "gcc", "-O2"),
-    *(pytest.param(core, "gcc", "-O2", marks=slow) for core in (*CORES[1:], "rv32imc")),
-    *(pytest.param(core, "clang", "-O2", marks=slow) for core in (*CORES, "rv32imc")),
-    *(pytest.param("cortex-m0plus", cc, "-Os", marks=slow) for cc in ("gcc", "clang")),
+    *((core, cc, "-O2") for cc in ("gcc", "clang") for core in (*CORES, "rv32imc")),
+    *(("cortex-m0plus", cc, "-Os") for cc in ("gcc", "clang")),
 ]
 
 
+@slow
 @pytest.mark.parametrize(("core", "cc", "level"), BUILDS)
 def test_it_builds_without_warnings_and_is_right_in_constant_time(core, cc, level):
     kem = built(core, cc, level)

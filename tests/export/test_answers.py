@@ -63,7 +63,8 @@ def passes_acvp(mode, test, c=None):
     return verdict == (OK if test["testPassed"] else INVALID)
 
 
-@pytest.mark.parametrize("mode", ["keyGen", pytest.param("sigGen", marks=slow), "sigVer"])
+@slow
+@pytest.mark.parametrize("mode", ["keyGen", "sigGen", "sigVer"])
 def test_every_acvp_case(mode):
     tests = acvp_tests(shared(f"conformance/acvp/ML-DSA-{mode}-FIPS204"))
     assert {test["parameterSet"] for test in tests} == set(ML_DSA)
@@ -90,15 +91,15 @@ def test_mu_in_pieces_signs_as_the_whole_message_does(name):
     assert c.verify_mu(case.pk, mu[::-1], signature) == INVALID
 
 
-@pytest.mark.parametrize("count", [3, pytest.param(100, marks=slow)])
+@slow
 @pytest.mark.parametrize("name", [*ROUND_31, *EARLY_ROUNDS[:3]])
-def test_the_published_known_answers_of_rounds_2_and_31(name, count):
+def test_the_published_known_answers_of_rounds_2_and_31(name):
     level, early, _ = name.partition("-r2")
     path = shared(f"conformance/kat/round{'2' if early else '3.1'}/PQCsignKAT_{level}.rsp.gz")
     records = gzip.decompress(path.read_bytes()).decode().strip().split("\n\n")[1:]
     assert len(records) == 100
     c = standard(name)
-    for record in records[:count]:
+    for record in records:
         fields = dict(line.split(" = ") for line in record.splitlines())
         seed, m, pk, sk, sm = (bytes.fromhex(fields[k]) for k in ("seed", "msg", "pk", "sk", "sm"))
         assert c.keygen(randomness(c.p, seed)[0]) == (pk, sk)

@@ -52,6 +52,7 @@ def assert_clean_and_self_contained(export, folder, compiler):
     assert foreign <= {"memcpy", "memmove", "memset"}
 
 
+@slow
 @pytest.mark.parametrize(("compiler", "target"), COMPILERS)
 def test_no_warning_writable_global_or_library_call(tmp_path, compiler, target):
     assert_clean_and_self_contained(lab.export("ML-DSA-65", target=target), tmp_path, compiler)
@@ -63,6 +64,7 @@ def test_nor_in_any_variant(tmp_path, compiler, target):
     assert_clean_and_self_contained(side_by_side(VARIANTS, target), tmp_path, compiler)
 
 
+@slow
 @pytest.mark.parametrize("only", ["keygen", "sign", "verify"])
 @pytest.mark.parametrize("name", ["ML-DSA-44", "Dilithium5"])
 @pytest.mark.parametrize("key_format", ["standard", "expanded", "seed"])
@@ -206,6 +208,7 @@ def test_cmake_adds_it_to_firmware_and_leaves_its_flags_alone(tmp_path):
     assert not re.search(r"\tv(mov|ldr|str|push)", code), "a secret could stay in the FPU"
 
 
+@slow
 @pytest.mark.parametrize("prefix", ["sig", "sk", "V", "x", "mu", "int", "LAB", "lab_lab", "My_Pq_"])
 def test_an_awkward_prefix_compiles(tmp_path, prefix):
     export = lab.export("ML-DSA-44", tmp_path, prefix=prefix, target="portable")

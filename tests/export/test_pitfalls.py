@@ -52,6 +52,7 @@ def capped():
     return Host(export.files, (*SANITIZED, "-DLAB_MAX_ATTEMPTS=2")), export
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["brs22", "scratch", "gks21-flash"])
 def test_reaching_a_lowered_cap_is_an_error_that_leaves_nothing(name):
     c = Exported(*capped(), name)

@@ -58,6 +58,7 @@ def test_valgrind_passes_the_default_export_but_for_a_planted_leak():
     assert "lab_sign_schedule" in c.caller.log
 
 
+@slow
 def test_no_more_is_declassified_than_was_reviewed():
     """Each place lets through one thing that may show. Review a new one, then add it here."""
     reviewed = {

@@ -66,6 +66,7 @@ def largest_bound(method, tau):
     return low
 
 
+@pytest.mark.slow
 @each_method
 @given(data=st.data(), tau=st.integers(1, 128), seed=st.integers(0, 2**32))
 def test_equals_plain_schoolbook_up_to_the_largest_bound_admitted(method, data, tau, seed):

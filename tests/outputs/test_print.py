@@ -147,6 +147,7 @@ def test_secret_and_public_differ_in_greyscale():
     assert grey(fill_of(False)) - grey(fill_of(True)) > 50
 
 
+@pytest.mark.slow
 def test_a_new_plan_leaves_no_picture_of_the_old(cli, long_signer, tmp_path):
     long_signer.save(tmp_path / "long", ())
     planned(signer()).save(tmp_path / "short", ())

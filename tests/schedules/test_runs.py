@@ -46,6 +46,7 @@ def check_all_three(name, **choice):
     return keygen, signer, verify
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("strategy", STRATEGIES)
 @pytest.mark.parametrize("name", lab.SETS)
 def test_each_strategy_in_each_version_is_right_and_optimal(name, strategy):
@@ -62,6 +63,7 @@ def any_options(draw):
     return name, {key: draw(st.sampled_from(domains[key])) for key in keys}
 
 
+@pytest.mark.slow
 @settings(max_examples=30)
 @given(any_options())
 def test_any_options_that_go_together_are_right(case):
@@ -75,6 +77,7 @@ def test_any_options_that_go_together_are_right(case):
     check_all_three(name, options=options, secret_scratch=scratch)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "choice",
     [

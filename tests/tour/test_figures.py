@@ -15,6 +15,7 @@ from dilithium_lab.engine import plot_fronts
 MAKE = ROOT / "figures" / "make.py"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("panels", [1, 3])
 def test_a_fronts_labels_stay_inside_the_figure_and_apart(panels):
     # Signing has the widest legend. Fixed options keep the search short.

@@ -7,6 +7,7 @@ from twins.operands import STYLES
 from twins.secrecy import leak_in, leaks
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("core", CORES)
 def test_no_secret_shows(core):
     assert leaks(catalogue.runner("core", core), catalogue.calls("core"), ["edges"]) == {}
