@@ -7,6 +7,8 @@ import os
 import sys
 import tempfile
 import time
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -55,24 +57,27 @@ def refresh(path: Path, notebook: Any) -> None:
     draft.replace(path)
 
 
+def passes(path: Path, *, check: bool) -> bool:
+    start = time.monotonic()
+    try:
+        notebook = execute(path)
+    except (CellExecutionError, CellTimeoutError) as error:
+        click.echo(f"{path.name} failed\n{error}", err=True)
+        return False
+    if not check:
+        refresh(path, notebook)
+    click.echo(f"{path.name} took {time.monotonic() - start:.0f} s", err=True)
+    return True
+
+
 @click.command(help=__doc__)
 @click.argument("paths", nargs=-1, type=click.Path(exists=True, dir_okay=False, path_type=Path))
 @click.option("--check", is_flag=True, help="Only execute them, and change no file.")
 def main(paths: tuple[Path, ...], check: bool) -> None:
-    failed = False
-    for path in paths or sorted(Path(__file__).parent.glob("*.ipynb")):
-        click.echo(f"{path.name} ... ", nl=False, err=True)
-        start = time.monotonic()
-        try:
-            notebook = execute(path)
-        except (CellExecutionError, CellTimeoutError) as error:
-            click.echo(f"failed\n{error}", err=True)
-            failed = True
-            continue
-        if not check:
-            refresh(path, notebook)
-        click.echo(f"{time.monotonic() - start:.0f} s", err=True)
-    sys.exit(failed)
+    chosen = paths or sorted(Path(__file__).parent.glob("*.ipynb"))
+    with ProcessPoolExecutor() as pool:
+        outcomes = list(pool.map(partial(passes, check=check), chosen))
+    sys.exit(not all(outcomes))
 
 
 if __name__ == "__main__":
