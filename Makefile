@@ -5,8 +5,8 @@ BIN := $(VENV)/bin
 SETS ?= ML-DSA-44 ML-DSA-65 ML-DSA-87 Dilithium2 Dilithium3 Dilithium5
 TARGETS ?= cortex-m4 cortex-m3 cortex-m0plus portable
 
-.PHONY: secure-boot check-costs check-builds check-matrix check-boards check-proofs
-.PHONY: demo test test-slow test-lowest lint lab notebooks figures costs check-forms check-fronts benchmarks
+.PHONY: secure-boot check-costs check-builds check-matrix check-boards check-proofs check-forms check-fronts
+.PHONY: demo test test-slow test-long test-lowest lint lab notebooks figures costs benchmarks
 
 demo: $(VENV)/has-base
 	$(BIN)/dilithium-lab plan ML-DSA-65 sign --out build/
@@ -19,7 +19,10 @@ test: $(VENV)/has-test
 	$(BIN)/python -m pytest -n 2 --dist loadfile -m "not slow"
 
 test-slow: $(VENV)/has-dev
-	$(BIN)/python -m pytest -n 2 --dist loadfile -m slow
+	$(BIN)/python -m pytest -n 2 --dist loadfile -m "slow and not long"
+
+test-long: $(VENV)/has-dev
+	$(BIN)/python -m pytest -n 2 --dist loadfile -m long
 
 # Between them, these tests use each dependency, and load each command.
 LOWEST := build/lowest

@@ -1,5 +1,6 @@
 import _thread
 import os
+import re
 import signal
 import tempfile
 from types import SimpleNamespace
@@ -23,6 +24,15 @@ settings.register_profile(
     suppress_health_check=[HealthCheck.too_slow],
 )
 settings.load_profile("seeded")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Of a slow test with a `sample`, the cases whose ids do not match it are `long`."""
+    for item in items:
+        sample = item.get_closest_marker("slow") and item.get_closest_marker("sample")
+        if sample and not re.search(sample.args[0], item.callspec.id):
+            item.add_marker("long")
 
 
 @pytest.fixture

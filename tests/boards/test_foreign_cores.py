@@ -62,6 +62,7 @@ def test_with_a_16_bit_int(name, tmp_path):
     assert bytes.fromhex("".join(re.findall("<(..)>", done.stdout + done.stderr))) == answers
 
 
+@pytest.mark.sample("windows|smallest")
 @pytest.mark.parametrize("name", _BUILDS)
 def test_on_a_big_endian_core(name, tmp_path):
     need("arm-none-eabi-gcc", modules=["unicorn", "elftools"])

@@ -167,6 +167,7 @@ def test_a_set_of_ones_own_gets_a_budget(tmp_path):
 
 
 @pytest.mark.slow
+@pytest.mark.sample("cortex-m4|rv32")
 @pytest.mark.parametrize("name", ["cortex-m4", "cortex-m3", "cortex-m0plus", "rv32imc"])
 def test_c_is_chosen_by_a_targets_features_and_never_by_its_name(name):
     def kernels(target):

@@ -116,6 +116,7 @@ def test_a_copy_works_with_each_command(cli, tmp_path, monkeypatch):
 
 
 @pytest.mark.slow
+@pytest.mark.sample("768")
 @each_set
 @pytest.mark.parametrize(("ram", "ratio"), [(1664, 2.0), (None, 1.3)])
 def test_decapsulation_keeps_its_budget_and_its_pace_beside_m4fstack(p, ram, ratio, tmp_path):

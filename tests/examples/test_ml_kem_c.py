@@ -128,6 +128,7 @@ BUILDS = [
 
 
 @slow
+@pytest.mark.sample("cortex-m4")
 @pytest.mark.parametrize(("core", "cc", "level"), BUILDS)
 def test_it_builds_without_warnings_and_is_right_in_constant_time(core, cc, level):
     kem = built(core, cc, level)

@@ -114,6 +114,7 @@ def test_our_own_known_answers(name, randomized):
 
 
 @slow
+@pytest.mark.sample("ML-DSA-44|Dilithium3")
 @pytest.mark.parametrize("name", [*ML_DSA, *ROUND_31, *EARLY_ROUNDS])
 def test_every_edge_case(name):
     cases = edge_cases(name) if name in ML_DSA else edge_cases(name, search=0)
@@ -135,6 +136,7 @@ def short_edge_cases():
 
 
 @slow
+@pytest.mark.sample("m0plus")
 @pytest.mark.parametrize("core", CORES)
 def test_edge_cases_on_a_core(core):
     assert wrong_cases(standard("ML-DSA-44", core), short_edge_cases()) == []
@@ -147,6 +149,7 @@ def all_variants(target):
 
 
 @slow
+@pytest.mark.sample("portable|cortex-m4")
 @pytest.mark.parametrize("target", EVERYWHERE)
 @pytest.mark.parametrize("name", VARIANTS)
 def test_a_variant_matches_the_spec_within_its_modelled_stack(name, target):

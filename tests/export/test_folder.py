@@ -59,6 +59,7 @@ def test_no_warning_writable_global_or_library_call(tmp_path, compiler, target):
 
 
 @slow
+@pytest.mark.sample("clang-portable")
 @pytest.mark.parametrize(("compiler", "target"), SOME_COMPILERS)
 def test_nor_in_any_variant(tmp_path, compiler, target):
     assert_clean_and_self_contained(side_by_side(VARIANTS, target), tmp_path, compiler)
@@ -92,6 +93,7 @@ def test_a_multiplier_is_there_only_if_it_is_used(method):
 
 
 @slow
+@pytest.mark.sample("cortex-m4")
 @pytest.mark.parametrize(("compiler", "target"), SOME_COMPILERS)
 def test_strict_aliasing_under_link_time_optimisation(compiler, target):
     names = ["brs22", "reference", "scratch", "lanes", "kronecker"]

@@ -267,6 +267,7 @@ def mutated(draw, p, pk, signature):
     return bytes(pk), bytes(sig)
 
 
+@pytest.mark.sample("ML-DSA-65")
 @pytest.mark.parametrize("rounds", [100, pytest.param(1500, marks=pytest.mark.slow)])
 @pytest.mark.parametrize("name", [*ML_DSA, "Dilithium3"])
 def test_the_verifier_survives_fuzzing(name, rounds):

@@ -35,6 +35,7 @@ def tracked(level):
 
 
 @slow
+@pytest.mark.sample("-O2")
 @pytest.mark.parametrize("level", ["-O2", "-Os"])
 @pytest.mark.parametrize("name", VARIANTS)
 def test_valgrind_sees_no_branch_or_address_from_a_secret(name, level):
@@ -114,6 +115,7 @@ def telling_returns(core, flags, strategy="brs22", fault=None):
     return [name for name in one if one[name] != other[name]]
 
 
+@pytest.mark.sample("-Os-|-O3.*m4")
 @pytest.mark.parametrize("core", CORES)
 @pytest.mark.parametrize(
     "flags",
@@ -205,6 +207,7 @@ def first_leak(name, core, fault=None):
     return first_difference(machine, *runs, ignore=["lab_k_add_hints*", "lab_insert_hint"])
 
 
+@pytest.mark.sample("windows-cortex-m4")
 @pytest.mark.parametrize("core", CORES)
 @pytest.mark.parametrize(
     "name", ["brs22", *(pytest.param(n, marks=slow) for n in ("reference", "windows"))]

@@ -47,6 +47,7 @@ def test_these_tests_reach_each_value_of_each_form():
 
 
 @slow
+@pytest.mark.sample("table|smallest-(keyGen|sigVer)")
 @pytest.mark.parametrize("mode", ["keyGen", "sigGen", "sigVer"])
 @pytest.mark.parametrize("form", SMALL)
 def test_acvp(form, mode):

@@ -133,6 +133,7 @@ def test_the_comparison_marks_what_is_refused():
 
 
 @pytest.mark.slow
+@pytest.mark.sample("ML-DSA-44")
 @pytest.mark.parametrize("name", ["ML-DSA-44", "Dilithium2-r2"])
 def test_each_admissible_pair_gives_the_specs_bytes_after_a_rejection(name):
     events = []

@@ -134,6 +134,7 @@ def test_another_process_writes_the_same_bytes(allocate, tmp_path):
 
 
 @pytest.mark.slow
+@pytest.mark.long
 def test_twenty_thousand_buffers(allocate, cli, tmp_path):
     result = allocate(as_csv(scattered(20_000, 100)), "--method", "first-fit", "--out", "a")
     assert result.status == 0

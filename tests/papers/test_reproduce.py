@@ -122,6 +122,7 @@ def test_our_side_follows_the_schedules(everything, monkeypatch):
 
 
 @pytest.mark.slow
+@pytest.mark.long
 def test_emulated_figures_stand_in_for_modelled_ones_and_agree(everything, capsys):
     need(toolchain.COMPILER, modules=["unicorn", "capstone", "elftools"])
     result = reproduce()

@@ -21,6 +21,7 @@ def _check_each_once(probe):
     checks.windows(probe, next(polynomials(0, 2**20 - 1)), 32, 20, 2**19)
 
 
+@pytest.mark.sample("m0plus")
 @pytest.mark.parametrize("flag", ["-O0", "-Os", "-flto"])
 @pytest.mark.parametrize("target", CORES)
 def test_other_flags_keep_results_and_timing(target, flag):

@@ -32,6 +32,7 @@ def test_the_benchmark_messages_take_818_attempts():
 
 
 @pytest.mark.slow
+@pytest.mark.long
 def test_rounding_of_the_whole_field():
     digest = hashlib.shake_128()
     for start in range(0, Q, 1 << 13):

@@ -40,6 +40,7 @@ def built(request, builds):
     return elf, lab.trace(elf, time_limit=0.1)
 
 
+@pytest.mark.sample("clang|rv32")
 def test_the_figures_agree_with_measure(built):
     elf, result = built
     measured = lab.measure(elf, messages=[b"m"])
@@ -140,6 +141,7 @@ def outside(uses, buffers, offsets):
     ]
 
 
+@pytest.mark.sample("ML-DSA-44")
 @pytest.mark.parametrize("operation", ["keygen", "sign", "verify"])
 @pytest.mark.parametrize("name", ["ML-DSA-44", "ML-DSA-87"])
 def test_an_exports_traced_lifetimes_lie_inside_the_planned_ones(tmp_path, name, operation):
@@ -162,6 +164,7 @@ def test_an_export_reads_nothing_unwritten_and_leaves_no_secret(tmp_path):
         assert each.live_bytes <= each.arena_bytes <= each.ram_bytes
 
 
+@pytest.mark.sample("expanded")
 @pytest.mark.parametrize("key_format", ["seed", "expanded"])
 def test_a_signer_with_another_key_format_is_traced(tmp_path, key_format):
     lab.export("ML-DSA-65", tmp_path, only=["sign"], key_format=key_format)

@@ -35,6 +35,7 @@ def test_signing_in_2_kib_is_as_modelled(tmp_path):
 
 
 @pytest.mark.slow
+@pytest.mark.sample("cortex-m4")
 @pytest.mark.parametrize("core", [*CORES, *OTHER_CORES] if EVERY_BUILD else CORES[::2])
 def test_the_frame_of_every_point_of_a_front_is_within_its_bound(core, tmp_path):
     skip_under_another_compiler()

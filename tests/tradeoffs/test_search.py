@@ -192,6 +192,7 @@ def test_the_shipped_costs_are_all_that_a_search_needs(target):
 
 
 @pytest.mark.slow
+@pytest.mark.sample("expanded")
 @pytest.mark.parametrize("key_format", ["expanded", "seed"])
 def test_fronts_for_other_key_formats(key_format):
     front = lab.explore("ML-DSA-44", "sign", {"window": 256, "keep": [0, 4]}, key_format=key_format)

@@ -49,7 +49,7 @@ _EVERY_GAMMA2 = [(Q - 1) // (2 * m) for m in range(2, 2047) if (Q - 1) % (2 * m)
     "gammas",
     [
         pytest.param([(Q - 1) // 88, (Q - 1) // 32], id="standard"),
-        pytest.param(_EVERY_GAMMA2, id="custom", marks=pytest.mark.slow),
+        pytest.param(_EVERY_GAMMA2, id="custom", marks=[pytest.mark.slow, pytest.mark.long]),
     ],
 )
 def test_rounding_over_the_whole_field(gammas, tmp_path):

@@ -14,6 +14,7 @@ def test_no_secret_shows(core):
 
 
 @pytest.mark.slow
+@pytest.mark.sample("cortex-m4|m0plus")
 @pytest.mark.parametrize("core", CORES)
 @pytest.mark.parametrize("part", ["core", "more"])
 def test_no_extreme_secret_shows(core, part):

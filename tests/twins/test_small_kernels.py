@@ -30,6 +30,7 @@ def stubbed(request):
     return test_edge_cases.on_chosen_streams(core, catalogue.dialect_forms(form))
 
 
+@pytest.mark.sample("smallest")
 @pytest.mark.parametrize("part", PARTS)
 @pytest.mark.parametrize("form", SMALL)
 def test_twins_agree_on_the_host(form, part):

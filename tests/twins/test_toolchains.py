@@ -53,6 +53,7 @@ def _operands(name):
     return Draw(*_calls()[name], 0).values()
 
 
+@pytest.mark.sample("m0plus -O2|-O0|rv32|unaligned")
 @pytest.mark.parametrize("build", _BUILDS)
 def test_kernels_are_right_and_show_no_secret(build):
     cc, target, *flags = build.split()

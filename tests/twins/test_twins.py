@@ -29,6 +29,7 @@ def test_twins_agree(run):
 
 
 @pytest.mark.slow
+@pytest.mark.sample("gcc|cortex-m4")
 def test_twins_agree_at_the_extremes(run):
     compare_all(run, "core", first_seed=2)
 

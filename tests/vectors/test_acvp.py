@@ -179,6 +179,7 @@ def test_a_prompt_alone_or_twice_is_no_pass(run):
 
 
 @pytest.mark.slow
+@pytest.mark.long
 def test_100_megabytes_are_not_held_in_memory(tmp_path):
     test = {"pk": PK, "message": bytes(500_000), "signature": SIGNATURE}
     asked, answered = tmp_path / "prompt.json", tmp_path / "response.json"

@@ -52,6 +52,7 @@ def test_pycryptodome_agrees_on_all_but_crafted_keys(name):
 
 
 @pytest.mark.slow
+@pytest.mark.sample("ML-DSA-44")
 @pytest.mark.parametrize("name", oracles.ML_DSA)
 def test_dilithium_py_agrees_on_crafted_keys(name):
     need(modules=["dilithium_py"])
@@ -64,6 +65,7 @@ def test_dilithium_py_agrees_on_crafted_keys(name):
             assert peer.sign(case.sk, case.message, deterministic=True) == case.signature, case
 
 
+@pytest.mark.sample("ML-DSA|Dilithium3-r2")
 @pytest.mark.parametrize("name", slow_unless(SETS, "ML-DSA-44", "Dilithium2-r2"))
 def test_each_case_does_what_its_label_says(name):
     p, cases = SETS[name], cases_of(name)

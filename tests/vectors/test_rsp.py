@@ -142,6 +142,7 @@ def test_the_likely_cause_is_given(check, content, options, cause):
 
 
 @pytest.mark.slow
+@pytest.mark.long
 def test_100_megabytes_are_not_held_in_memory(tmp_path):
     record = kat.answer(P, replace(FIRST, msg=bytes(250_000)), False)
     path = tmp_path / "large.rsp"
