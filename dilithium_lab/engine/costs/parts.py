@@ -50,11 +50,8 @@ def measure_surroundings(unit: Unit, toolchain: Toolchain, dialect: Dialect) -> 
     """From an export of one operation whose kernels are hollow."""
     from dilithium_lab.engine.emulator import Image
 
-    unit = replace(unit, scope=_SCOPE)
-    measured = frames.Build.of(toolchain)
-    files = sources.c_files([unit], dialect, lambda _: 1024, measured=measured, hollow=True)
-    scheme = unit.task.scheme
-    keep = [entry.function(unit.name) for entry in unit.entries]
+    unit, scheme = replace(unit, scope=_SCOPE), unit.task.scheme
+    files, keep = _hollow(unit, toolchain, dialect, defined=True)
     keep += re.findall(r"\b(lab_\w+)\(", re.sub(r"(?s)/\*.*?\*/", "", scheme.declarations([unit])))
     image = Image(toolchain.build(files, keep=keep if toolchain.has_lto else ()).elf)
     apart = _SCOPE, KERNEL_PREFIX, "lab_depth"
@@ -71,13 +68,20 @@ def measure_surroundings(unit: Unit, toolchain: Toolchain, dialect: Dialect) -> 
 def measure_schedule(unit: Unit, toolchain: Toolchain, dialect: Dialect) -> int:
     """The bytes of a schedule's function, which do not depend on what its kernels do."""
     unit = replace(unit, scope=_SCOPE)
+    files, keep = _hollow(unit, toolchain, dialect, defined=False)
+    ordered = {"lab_kernels.c": files["lab_kernels.c"], "gap.S": _GAP} | files
+    return _size(f"{unit.name}_schedule", tuple(ordered.items()), ("lab_gap", *keep), toolchain)
+
+
+def _hollow(
+    unit: Unit, toolchain: Toolchain, dialect: Dialect, *, defined: bool
+) -> tuple[dict[str, str], list[str]]:
+    """The C of an export whose kernels do nothing, and the names of its entry points."""
     measured = frames.Build.of(toolchain)
     files = sources.c_files(
-        [unit], dialect, lambda _: 1024, measured=measured, hollow=True, defined=False
+        [unit], dialect, lambda _: 1024, measured=measured, hollow=True, defined=defined
     )
-    ordered = {"lab_kernels.c": files["lab_kernels.c"], "gap.S": _GAP} | files
-    keep = "lab_gap", *(entry.function(unit.name) for entry in unit.entries)
-    return _size(f"{unit.name}_schedule", tuple(ordered.items()), keep, toolchain)
+    return files, [entry.function(unit.name) for entry in unit.entries]
 
 
 @lru_cache(_SCHEDULES_KEPT)

@@ -89,10 +89,9 @@ class Program:
             raise NoSuchInstruction(
                 f"{block.reason}, at {self.image.locate(address + block.offset)}"
             )
-        count, cycles, _, _, dip, last, branches = block
         owner = self.image.owner(address)
         is_entry = self.image.functions[owner].address == address
-        return Block(count, cycles, owner, is_entry, dip, address + last, branches)
+        return block._replace(owner=owner, is_entry=is_entry, last=address + block.last)
 
     def probe(self, address: int) -> Probe:
         code = self._code(address, 4)

@@ -119,26 +119,36 @@ class Space:
         It stops once `patience` draws for each option have brought nothing new. If `thorough`, it
         then tries the neighbours of each program that did, for C that few combinations call.
         """
-        task, chance, idle = self.task, random.Random(0), 0
-        tried: set[Options | None] = {None}
+        tried: set[Options] = set()
         near: list[Options | None] = []
-        while (drawing := (idle := idle + 1) <= patience * max(len(self.values), 1)) or near:
-            if (options := self.draw(chance) if drawing else near.pop()) in tried:
-                continue
-            assert options is not None
+
+        def novel(options: Options | None) -> Iterator[Recorded]:
+            if options is None or options in tried:
+                return
             tried.add(options)
-            found = [Recorded(task, options, task.record(options))]
-            if task.operation.precomputation and precomputed(found[0].program):
-                maker = task.precomputation
-                found.append(Recorded(maker, options, maker.record(options)))
-            for each in found:
+            for each in self._programs(options):
                 calls = (call for call in each.program.calls if call.kernel.twin)
                 kinds = {(instance(call, dialect).digest, reads_secret(call)) for call in calls}
                 if kinds - seen:
-                    seen |= kinds
-                    idle = 0 if drawing else idle
-                    near += self._neighbours(options) if thorough else ()
+                    seen.update(kinds)
+                    near.extend(self._neighbours(options) if thorough else ())
                     yield each
+
+        chance, idle = random.Random(0), 0
+        while idle < patience * max(len(self.values), 1):
+            found = list(novel(self.draw(chance)))
+            idle = 0 if found else idle + 1
+            yield from found
+        while near:
+            yield from novel(near.pop())
+
+    def _programs(self, options: Options) -> Iterator[Recorded]:
+        """The task's, and then that of its precomputation, if it reads one."""
+        task, program = self.task, self.task.record(options)
+        yield Recorded(task, options, program)
+        if task.operation.precomputation and precomputed(program):
+            maker = task.precomputation
+            yield Recorded(maker, options, maker.record(options))
 
     def _neighbours(self, options: Options) -> Iterator[Options | None]:
         """A cache is left as it is, since its size changes how often C is called, and not which."""
