@@ -41,6 +41,17 @@ def variants(form, names, target):
     return Export(plans, target)
 
 
+class Small(Exported):
+    def arena(self, operation, misalign=0):
+        """GCC merges a 23-bit field into its bytes by two xors, in which the old bits cancel.
+
+        Valgrind does not see that, and would take a verifier's stored A for undefined.
+        """
+        arena, options = super().arena(operation, misalign), self.plans["verify"].options
+        merged = operation == "verify" and options["a_cache"] and options["a_bits"] == 23
+        return replace(arena, secret=()) if merged else arena
+
+
 def test_these_tests_reach_each_value_of_each_form():
     for option in FORMS:
         assert {form_options(each)[option.name] for each in SOME_SMALL} == set(option.values[1:])
@@ -76,7 +87,7 @@ def test_variants_match_the_spec_and_valgrind_sees_no_secret(form):
     tracked = form in SMALL
     caller = Host(export.files, ("-Os", *TRACKED) if tracked else ("-O1",))
     for name in names:
-        c = Exported(caller, export, name)
+        c = Small(caller, export, name)
         assert_matches_spec(c)
         assert c.leaks == 0, caller.log
 
