@@ -3,6 +3,8 @@
 The slow tests take a sample, and `make check-matrix` takes every export through every toolchain.
 """
 
+import re
+
 import pytest
 from support import EVERY_BUILD, need
 from twins import catalogue
@@ -26,6 +28,7 @@ _SAMPLE = [
     ("windows", "cortex-m0plus clang -Oz"),
     ("streamed", "rv32imc clang-19 -Os -flto"),
     ("loops", "cortex-m3 gcc -O3"),
+    ("runtime", "cortex-m23 gcc -O2"),
 ]
 
 
@@ -58,3 +61,13 @@ def test_the_exports_use_every_kernel_and_every_form():
     chosen = {each for plan in plans for each in plan.forms}
     p = plans[0].parameters
     assert {(form.name, x) for form in FORMS for x in form.choices(p)[1:]} - chosen == set()
+
+
+@pytest.mark.parametrize(("name", "asked"), [("runtime", True), ("loops", False)])
+def test_a_shared_routine_is_asked_for_its_frame_where_it_has_one(name, asked):
+    kernels = exports.exported(name, TARGETS["cortex-m4"])[0]["lab_kernels.c"]
+    routines = re.findall(r"^LAB_SHARED \w+ (\w+)\([^)]*\*[^)]*\)\n\{\n(.*)", kernels, re.M)
+    assert len(routines) > 10
+    for routine, first_line in routines:
+        assert ("LAB_TELL_FRAME" in first_line) == asked, routine
+        assert (f"LAB_DEEPER(deepest, {routine}," in kernels) == asked, routine

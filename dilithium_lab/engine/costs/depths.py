@@ -33,8 +33,11 @@ class AskedDepths:
         parts = [
             INCLUDES,
             frames.settings(frames.Build.of(toolchain), frugal=False),
-            *(frames.telling(linker.text(each)) for each in pieces),
-            *(frames.telling(linker.text(each.piece, each)) for each in linker.instances),
+            *(frames.telling(each, linker.text(each)) for each in pieces),
+            *(
+                frames.telling(each.piece, linker.text(each.piece, each))
+                for each in linker.instances
+            ),
             linker.text(asking),
         ]
         files = {"kernels.c": "\n".join(parts), **linker.assembly(pieces)}

@@ -25,6 +25,7 @@ _DEFINITION = re.compile(
 )
 _ASKED = re.compile(r"(?:static )?(?:\$|LAB_)(?:KERNEL|NOINLINE|SCHEDULE)\w* (.*)")
 _FRAMELESS = re.compile(r"(?:\$|LAB_)(?:INLINE|ASSEMBLY)")
+_ALIAS = re.compile(r"^#define \$(\w+) \$(INLINE|NOINLINE)$", re.MULTILINE)
 _WORD = re.compile(r"\s*(?:const )?(?:unsigned|int|size_t|u?int(?:8|16|32)_t)\b[^*]*")
 _POINTER = re.compile(r"[^(]*\* *(?:const |restrict )*(\w+)\s*")
 _ARGUMENTS_ASKED = 4
@@ -73,11 +74,11 @@ def settings(build: Build, *, frugal: bool) -> str:
     )
 
 
-def telling(text: str) -> str:
-    """The C, with a line at the top of each function that can tell its frame."""
+def telling(piece: Piece, text: str) -> str:
+    """The piece's C, with a line at the top of each function that can tell its frame."""
 
     def told(found: re.Match[str]) -> str:
-        asked = _how_to_ask(found)
+        asked = _how_to_ask(piece, found)
         mark = f"\n#define {found[2]}{_IF_PRESENT} {found[2]}" * _is_conditional(found)
         return f"{found[0]}{mark}\n{INDENT}LAB_TELL_FRAME({asked})" if asked else found[0]
 
@@ -183,8 +184,9 @@ def _order(frame: _Frame) -> str:
 def _functions(piece: Piece) -> tuple[dict[str, bool], int, int]:
     """The functions that tell their frames, each with whether it lies under an #if; how many
     others the piece has; and what its assembly pushes."""
-    found = [each for each in _DEFINITION.finditer(piece.text) if not _FRAMELESS.match(each[1])]
-    asked = {x[2][1:]: _is_conditional(x) for x in found if _how_to_ask(x) and x[2][0] == "$"}
+    found = [x for x in _DEFINITION.finditer(piece.text) if not _FRAMELESS.match(_head(piece, x))]
+    named = (each for each in found if each[2][0] == "$")
+    asked = {each[2][1:]: _is_conditional(each) for each in named if _how_to_ask(piece, each)}
     unknown = {each[2] for each in found if each[2][1:] not in asked}
     declared = map(int, _SUPPLIED.findall(piece.text))
     return asked, len(unknown), max([0, *declared, *_pushed(piece.assembly or piece.text)])
@@ -195,9 +197,19 @@ def _is_conditional(definition: re.Match[str]) -> bool:
     return len(re.findall(r"^# *if", before, re.MULTILINE)) > before.count("#endif")
 
 
-def _how_to_ask(definition: re.Match[str]) -> str:
+def _head(piece: Piece, definition: re.Match[str]) -> str:
+    """What precedes a function's name, with a macro that chooses its inlining written out."""
+    head = definition[1]
+    for need in piece.needs.values():
+        if len(aliases := _ALIAS.findall(need.text)) == 1:
+            [(name, meaning)] = aliases
+            head = re.sub(rf"^(\$|LAB_){name}\b", rf"\1{meaning}", head)
+    return head
+
+
+def _how_to_ask(piece: Piece, definition: re.Match[str]) -> str:
     """A pointer that comes in a register, and the statement that leaves; or else nothing."""
-    if not (result := _ASKED.fullmatch(definition[1])):
+    if not (result := _ASKED.fullmatch(_head(piece, definition))):
         return ""
     kind = result[1].strip()
     if kind != "void" and not kind.endswith("*") and not _WORD.fullmatch(kind):
