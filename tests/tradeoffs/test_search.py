@@ -198,3 +198,14 @@ def test_fronts_for_other_key_formats(key_format):
     front = lab.explore("ML-DSA-44", "sign", {"window": 256, "keep": [0, 4]}, key_format=key_format)
     assert {point.options["key_format"] for point in front.points} == {key_format}
     assert front.check() == len(front)
+
+
+@pytest.mark.slow
+def test_the_search_crosses_a_plateau_of_rows():
+    """The exhaustive walk found this signer, three steps from the front's six rows."""
+    options = {"rows": 3, "keep": 6, "ct": "lanes", "cs": "lanes", "product_window": 128}
+    options |= {"w0": "compact", "w1": "signature", "y": "stream", "y_bits": 24, "order": "r0"}
+    best = lab.plan("ML-DSA-65", "sign", options=options, secret_scratch=False).estimate()
+    found = lab.plan("ML-DSA-65", "sign", ram=best.ram_bytes).estimate()
+    assert best.ram_bytes < 5700
+    assert found.instructions <= 1.01 * best.instructions

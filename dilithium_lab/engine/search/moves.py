@@ -82,6 +82,13 @@ class Moves:
                     if bit != own and (own, bit) not in self._steps[own]:
                         yield own, bit
 
+    def onward(self, move: Move) -> Move | None:
+        """After one step along a long scale, the next in the same direction."""
+        old, new = move
+        following = new * new // old
+        is_step = max(move) == 2 * min(move) and following & self.masks[self.name(move)]
+        return (new, following) if is_step and self._is_on_a_long_scale(new) else None
+
     def idle(self, options: Options) -> tuple[str, ...]:
         if (idle := self._idle.get(options)) is None:
             matters = self._space.matters
@@ -129,12 +136,17 @@ class Moves:
         return [(step, move) for step in steps if step[0] != step[1]]
 
     def _steps_from(self, bit: int) -> list[Move]:
-        name, value = self._meaning[bit]
+        name, _ = self._meaning[bit]
         bits = list(self.bits[name].values())
-        if len(bits) > _SHORT and (self._declared[name].ordered or type(value) is int):
+        if self._is_on_a_long_scale(bit):
             at = bits.index(bit)
             bits = [bits[0], *bits[max(at - 1, 0) : at + 2], bits[-1]]
         return [(bit, other) for other in dict.fromkeys(bits) if other != bit]
+
+    def _is_on_a_long_scale(self, bit: int) -> bool:
+        name, value = self._meaning[bit]
+        is_scale = self._declared[name].ordered or type(value) is int
+        return is_scale and len(self.bits[name]) > _SHORT
 
     def _go_together(self, first: Move, second: Move) -> bool:
         """Two scales take one step the same way, and two on one list go to the same value."""

@@ -23,6 +23,7 @@ RESOLUTION = 0.005
 """A point is listed if it beats the one before by this share; the model is no finer than that."""
 
 _WORTH = 0.003  # The least share of time for which a program is recorded.
+_LEVEL = 1 - _WORTH  # Times in a higher ratio count as equal.
 _DRAWS = 4
 _TRIES = 3  # A descent in RAM ends when so many of the best forecasts have failed.
 _COMBINATIONS = 3
@@ -84,6 +85,7 @@ class Walker:
         if len(self._evaluate.profiles) < _SHORT_SEARCH:
             while self._examine(list(self._recorded.front)) or self._follow_lines():
                 pass
+        self._cross_plateaus()
         while self._hasten_the_fastest():
             pass
 
@@ -179,6 +181,36 @@ class Walker:
             start = min(ties, key=lambda each: softened(each.places))
             for path, _ in self._neighbours(start):
                 self._make(start, path)
+
+    def _cross_plateaus(self) -> None:
+        """A scale's first step may cost all the time, and only later ones save the RAM.
+
+        By then another line may be the fullest, so the moves from the far side are weighed too.
+        """
+        moves, old = self._moves, Staircase(self._recorded.front)
+        for start in pareto(old.front, RESOLUTION):
+            for move in moves.singles(start.code, moves.idle(start.options)):
+                end = self._slide(moved(start.code, (move,)), move)
+                if end and end.code not in self._expanded:
+                    for path, guess in self._neighbours(end):
+                        if guess and self._gain(guess) > RESOLUTION:
+                            self._make(end, path)
+                    self._expanded.add(end.code)
+        self._queue.clear()
+        self._examine([x for x in self._recorded.front if x.time < old.time_within(x.ram) * _LEVEL])
+
+    def _slide(self, code: int, move: Move) -> Profile | None:
+        """From the end of a move that was made, go on the same way while that takes no time."""
+        here, step = self._visited.get(code), self._moves.onward(move)
+        if not here or not step or not self._examples.count(step):
+            return None
+        ram, time = self._examples.at_best(step, here)
+        hope = _Figures(here.ram * _REACH[0], here.time)
+        if ram < here.ram and time * _LEVEL < here.time and self._gain(hope) > RESOLUTION:
+            there = self._visit(code := moved(code, (step,)))
+            if there and there.time * _LEVEL < here.time:
+                return self._slide(code, step) or there
+        return None
 
     def _hasten_the_fastest(self) -> bool:
         """With RAM to spare, any sliver of time is worth having. False if none was found."""
