@@ -197,7 +197,10 @@ class Walker:
                             self._make(end, path)
                     self._expanded.add(end.code)
         self._queue.clear()
-        self._examine([x for x in self._recorded.front if x.time < old.time_within(x.ram) * _LEVEL])
+        better = [x for x in self._recorded.front if x.time < old.time_within(x.ram) * _LEVEL]
+        self._examine(better)
+        while better and self._follow_lines():
+            pass
 
     def _slide(self, code: int, move: Move) -> Profile | None:
         """From the end of a move that was made, go on the same way while that takes no time."""
