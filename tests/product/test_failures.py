@@ -1,6 +1,7 @@
 """When the system is in the way, nothing is lost and no traceback is shown."""
 
 import errno
+import importlib
 import json
 import subprocess
 import sys
@@ -74,6 +75,8 @@ def shell(line, folder):
     ],
 )
 def test_a_limit_or_a_closed_input_gets_one_line(tmp_path, line, cause):
+    # Else Matplotlib would meet the limit too, as it stores its list of fonts.
+    importlib.import_module("matplotlib.font_manager")
     write_files(tmp_path / "old", {"plan.json": "kept"})
     done = shell(line, tmp_path)
     assert (done.returncode, done.stderr.count("\n")) == (2, 1) and cause in done.stderr
