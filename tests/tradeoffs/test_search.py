@@ -7,6 +7,8 @@ import pytest
 import dilithium_lab as lab
 from allocator import DoesNotFit
 from dilithium_lab.engine.costs.model import cost_model
+from dilithium_lab.engine.search.caches import Caches
+from dilithium_lab.engine.search.examples import Examples
 from dilithium_lab.engine.search.points import Evaluator, Staircase, pareto
 from dilithium_lab.engine.search.space import Space
 from dilithium_lab.engine.search.walk import found
@@ -209,3 +211,23 @@ def test_the_search_crosses_a_plateau_of_rows():
     found = lab.plan("ML-DSA-65", "sign", ram=best.ram_bytes).estimate()
     assert best.ram_bytes < 5700
     assert found.instructions <= 1.01 * best.instructions
+
+
+def test_the_last_element_of_a_cache_is_not_taken_for_the_others():
+    """It frees what computed A, so it takes 532 B here, where the others take 736."""
+    task = Task(ML_DSA, lab.SETS["ML-DSA-65"], ML_DSA.operation("sign"))
+    evaluate = Evaluator(space := Space.of(task, {}, secret_scratch=True), cost_model(ML_DSA))
+    caches = Caches(space, evaluate.moves, Examples(evaluate.moves))
+
+    def recorded(a_cache, y="signature"):
+        options = {"rows": 3, "keep": 3, "a_bits": 23, "w_bits": 32, "a_cache": a_cache, "y": y}
+        options |= {"w0": "compact", "cs": "lanes", "ct": "ntt"}
+        return evaluate(space.normal(task.resolve(None, options, secret_scratch=True)))
+
+    for each in (recorded(1, "stream"), recorded(2, "stream"), recorded(30), start := recorded(29)):
+        caches.learn(each)
+    forecasts = {
+        x.code: x.ram for x in caches.fillings(caches.through(start), start, lambda _: 1e9)
+    }
+    assert recorded(30).ram - start.ram < start.ram - recorded(28).ram
+    assert forecasts[recorded(22).code] <= recorded(22).ram + 16

@@ -4,6 +4,7 @@ from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from itertools import compress, islice, pairwise
+from statistics import median
 from typing import Any, NamedTuple
 
 from dilithium_lab.engine.options import Options, changed
@@ -147,6 +148,10 @@ class Caches:
         if upward and least:
             near = compress(groups, map((_HORIZON * least).__ge__, distances))
             return element._replace(time=min([each[0].time for each in near]))
+        if low < element.low == max(self._moves.bits[line.name]) - 1:
+            # The last element adds less RAM than the others, since nothing is left to compute.
+            others = [each[0].ram for each in groups if each[0].low < element.low]
+            return element._replace(ram=max(element.ram, median(others or [0])))
         return element
 
     def _distances_from(self, line: Line) -> list[int]:
