@@ -33,11 +33,8 @@ class AskedDepths:
         parts = [
             INCLUDES,
             frames.settings(frames.Build.of(toolchain), frugal=False),
-            *(frames.telling(each, linker.text(each)) for each in pieces),
-            *(
-                frames.telling(each.piece, linker.text(each.piece, each))
-                for each in linker.instances
-            ),
+            *(frames.linked(linker, each) for each in pieces),
+            *(frames.linked(linker, each.piece, each) for each in linker.instances),
             linker.text(asking),
         ]
         files = {"kernels.c": "\n".join(parts), **linker.assembly(pieces)}

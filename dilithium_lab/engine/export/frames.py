@@ -85,6 +85,11 @@ def telling(piece: Piece, text: str) -> str:
     return _DEFINITION.sub(told, text)
 
 
+def linked(linker: Linker, piece: Piece, instance: Instance | None = None) -> str:
+    """The same, under the names that the linker gives."""
+    return telling(piece, linker.text(piece, instance))
+
+
 class _Frame(NamedTuple):
     """A function, or none, above the deepest of each set of `callees` in turn, and `more` bytes."""
 

@@ -63,7 +63,7 @@ def c_files(
     shared = {p.digest: p for p in (*for_prototypes, *for_schedules) if p.digest in in_kernels}
 
     def texts(pieces: Sequence[Piece]) -> list[str]:
-        return [frames.telling(x, linker.text(x)) for x in pieces if x.digest not in shared]
+        return [frames.linked(linker, x) for x in pieces if x.digest not in shared]
 
     prototypes = (f"{linker.text(each.prototype, each)};" for each in linker.instances)
     assembly = linker.assembly([*for_schedules, *for_kernels])
@@ -76,7 +76,7 @@ def c_files(
             f"#ifndef LAB_KERNELS_H\n#define LAB_KERNELS_H\n\n{includes}",
             template("core.h", **dialect.facts),
             frames.settings(measured, frugal=frugal),
-            *(frames.telling(each, linker.text(each)) for each in shared.values()),
+            *(frames.linked(linker, each) for each in shared.values()),
             "\n".join([*prototypes, *depth_prototypes]),
             "#endif",
         ),
@@ -84,10 +84,7 @@ def c_files(
             "The kernels, after the routines that they are made of.",
             '#include "lab_kernels.h"\n#include "lab.h"',
             *texts(for_kernels),
-            *(
-                frames.telling(each.piece, linker.text(each.piece, each))
-                for each in linker.instances
-            ),
+            *(frames.linked(linker, each.piece, each) for each in linker.instances),
             linker.text(depths),
             f"#define {_WIPE_CALLEES}() LAB_WIPE_STACK({depth})" * (_WIPE_CALLEES in more.text),
             linker.text(more),
