@@ -148,7 +148,7 @@ class Caches:
         if upward and least:
             near = compress(groups, map((_HORIZON * least).__ge__, distances))
             return element._replace(time=min([each[0].time for each in near]))
-        if low < element.low == max(self._moves.bits[line.name]) - 1:
+        if not upward and element.low == max(self._moves.bits[line.name]) - 1:
             # The last element adds less RAM than the others, since nothing is left to compute.
             others = [each[0].ram for each in groups if each[0].low < element.low]
             return element._replace(ram=max(element.ram, median(others or [0])))

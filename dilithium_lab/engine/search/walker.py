@@ -1,7 +1,7 @@
 """Walk along a front, and record only the programs that may better it.
 
-Forecasts lead the way, but they err. So each point that would be listed is examined in the end:
-there, a move is left out only if it is known not to pay.
+Forecasts lead the way, but they err. So the points that would be listed are then examined: there, a
+move is left out only if it is known not to pay. What the last phases find may go unexamined.
 """
 
 import heapq
@@ -205,9 +205,10 @@ class Walker:
     def _slide(self, code: int, move: Move) -> Profile | None:
         """From the end of a move that was made, go on the same way while that takes no time."""
         here, step = self._visited.get(code), self._moves.onward(move)
-        if not here or not step or not self._examples.count(step):
+        if not here or not step:
             return None
-        ram, time = self._examples.at_best(step, here)
+        is_known = self._examples.count(step) >= _EVIDENCE
+        ram, time = self._examples.at_best(step, here) if is_known else (0, 0)
         hope = _Figures(here.ram * _REACH[0], here.time)
         if ram < here.ram and time * _LEVEL < here.time and self._gain(hope) > RESOLUTION:
             there = self._visit(code := moved(code, (step,)))
