@@ -96,6 +96,26 @@ def test_any_build_wipes_the_stack_that_it_used_and_little_more(build):
     assert taken <= used + max(160, used // 8)
 
 
+_SIGNED, _ZEROED = "-mbranch-protection=pac-ret", "-fzero-call-used-regs=used-gpr"
+
+
+@slow
+@builds(
+    [f"cortex-m4 clang-19 -O0 -mcpu=cortex-m33 {_SIGNED}", f"cortex-m4 gcc -O0 {_ZEROED}"],
+    [
+        f"{build} {level}"
+        for build in (
+            f"cortex-m4 clang-19 -mcpu=cortex-m33 {_SIGNED}",
+            f"cortex-m4 gcc {_ZEROED}",
+            f"rv32imc clang-19 {_ZEROED}",
+        )
+        for level in ("-O1", "-O3", "-Oz")
+    ],
+)
+def test_hardening_that_changes_scratch_registers_leaves_the_wipe_whole(build):
+    assert not stack_of(tight(build.split()[0]), build)[2]
+
+
 @slow
 def test_the_measured_depth_is_too_short_for_clang_unless_a_margin_is_added():
     fixed = "cortex-m4 clang -O2 -DLAB_FIND_STACK=0 -DLAB_STACK_MARGIN="
