@@ -30,6 +30,9 @@ def execute(path: Path) -> Any:
     client = NotebookClient(
         notebook, manager, timeout=CELL_SECONDS, record_timing=False, coalesce_streams=True
     )
+    # To imitate an output widget, nbclient writes to the socket that it is waiting on. It then
+    # misses the kernel's reply, and idles until the cell's time is up.
+    client.comm_open_handlers["jupyter.widget"] = lambda _: None
     with tempfile.TemporaryDirectory() as folder:
         if os.name == "posix":  # A private socket, so that no port is opened.
             manager.transport, manager.ip = "ipc", str(Path(folder) / "kernel")
@@ -44,9 +47,9 @@ def tidy(notebook: Any) -> None:
     for number, cell in enumerate(notebook.cells):
         cell.id = f"cell-{number}"
         cell.metadata.pop("execution", None)
-        if cell.cell_type == "code":
-            # A widget has a random id, and is dead without its kernel.
-            cell.outputs = [each for each in cell.outputs if WIDGET not in each.get("data", {})]
+        # A widget has a random id, and it and what it showed are dead without their kernel.
+        if any(WIDGET in each.get("data", {}) for each in cell.get("outputs", [])):
+            cell.outputs = []
 
 
 def refresh(path: Path, notebook: Any) -> None:

@@ -30,12 +30,26 @@ def test_the_tour_is_numbered_and_each_notebook_points_to_the_next():
         assert f"({following.name})" in "".join(cells(path)[-1]["source"])
 
 
+def run(path, *sources):
+    nbformat = pytest.importorskip("nbformat")
+    code = [nbformat.v4.new_code_cell(source) for source in sources]
+    nbformat.write(nbformat.v4.new_notebook(cells=code), path)
+    command = [sys.executable, ROOT / "notebooks" / "run.py", path]
+    return subprocess.run(command, capture_output=True, text=True, check=False)
+
+
 @pytest.mark.slow
 def test_the_runner_fails_on_a_notebook_that_raises(tmp_path):
-    nbformat = pytest.importorskip("nbformat")
-    path = tmp_path / "broken.ipynb"
-    nbformat.write(nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell("1 / 0")]), path)
-    command = [sys.executable, ROOT / "notebooks" / "run.py", "--check", path]
-    result = subprocess.run(command, capture_output=True, text=True, check=False)
+    result = run(tmp_path / "broken.ipynb", "1 / 0")
     assert result.returncode == 1
     assert "ZeroDivisionError" in result.stderr
+
+
+@pytest.mark.slow
+def test_the_runner_does_not_answer_a_widget_and_keeps_none_of_it(tmp_path):
+    shown = "import ipywidgets\nbox = ipywidgets.Output()\nwith box: display(1)\nbox"
+    result = run(path := tmp_path / "widget.ipynb", shown, "print(len(box.outputs))")
+    assert result.returncode == 0, result.stderr
+    widget, answers = (cell["outputs"] for cell in cells(path))
+    assert widget == []
+    assert answers[0]["text"] == ["0\n"]
