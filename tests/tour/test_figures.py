@@ -44,6 +44,17 @@ def closest(places):
     return min(itertools.starmap(math.dist, itertools.combinations(places, 2)))
 
 
+def test_each_fronts_least_ram_is_told_apart_by_its_label():
+    options = {"window": 256, "rows": 1, "a_cache": 0}
+    labels = ["$1 or $2", "x" * 50]
+    fronts = [lab.explore("ML-DSA-44", "keygen", options, label=label) for label in labels]
+    least = f"from {fronts[0].points[0].ram_bytes:,} B"
+    (alone,), (both,) = (plot_fronts([x]).figure.axes[0].texts for x in (fronts[:1], fronts))
+    assert alone.get_text() == least
+    assert both.get_text().splitlines() == [f"$1 or $2: {least}", f"{'x' * 24}…: {least}"]
+    assert not both.get_parse_math()
+
+
 def test_a_new_front_leaves_no_picture_of_the_old(tmp_path):
     front = lab.explore("ML-DSA-44", "keygen", {"window": 256, "rows": 1, "a_cache": 0})
     front.save(tmp_path, ["pdf", "html"])

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 _KIB, _MILLION = 1024, 1e6
 _STRATEGY_MARKERS, _PEER_MARKERS = "os+xv*<>", "D^PXhp"
 _MARKER_SIZE = 5.0
+_LONGEST_NAME = 24
 _KEY = "Filled marks are peers, measured. The rest is modelled, with our kernels."
 _MOVED = "Marks that would touch are moved aside, with a line to their true place."
 
@@ -145,13 +146,17 @@ def _mark_smallest(axes: "Axes", ram: int, time: int, colour: str) -> None:
 
 
 def _name_smallest(axes: "Axes", fronts: Sequence["Front"]) -> None:
+    names = ["with scratch, " * front.secret_scratch for front in fronts]
+    if len(set(names)) < len(fronts):
+        names = [
+            f"{x.label[:_LONGEST_NAME]}{'…' * (len(x.label) > _LONGEST_NAME)}: " for x in fronts
+        ]
     lines = [
-        f"{'with scratch, ' * front.secret_scratch}from {front.points[0].ram_bytes:,} B"
-        for front in fronts
+        f"{name}from {x.points[0].ram_bytes:,} B" for name, x in zip(names, fronts, strict=True)
     ]
     backing = {"facecolor": "white", "edgecolor": "none", "pad": 1}
     place: dict[str, Any] = {"transform": axes.transAxes, "ha": "right", "va": "top"}
-    axes.text(0.99, 0.99, "\n".join(lines), bbox=backing, zorder=1.8, **place)
+    axes.text(0.99, 0.99, "\n".join(lines), bbox=backing, zorder=1.8, parse_math=False, **place)
 
 
 def _draw_steps(axes: "Axes", front: "Front", figure: str, right: float, **style: Any) -> None:
