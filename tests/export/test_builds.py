@@ -107,7 +107,7 @@ _SIGNED, _ZEROED = "-mbranch-protection=pac-ret", "-fzero-call-used-regs=used-gp
         for build in (
             f"cortex-m4 clang-19 -mcpu=cortex-m33 {_SIGNED}",
             f"cortex-m4 gcc {_ZEROED}",
-            f"rv32imc clang-19 {_ZEROED}",
+            f"rv32imc gcc {_ZEROED}",
         )
         for level in ("-O1", "-O3", "-Oz")
     ],
