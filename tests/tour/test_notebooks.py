@@ -30,17 +30,17 @@ def test_the_tour_is_numbered_and_each_notebook_points_to_the_next():
         assert f"({following.name})" in "".join(cells(path)[-1]["source"])
 
 
-def run(path, *sources):
+def run(path, *sources, flags=()):
     nbformat = pytest.importorskip("nbformat")
     code = [nbformat.v4.new_code_cell(source) for source in sources]
     nbformat.write(nbformat.v4.new_notebook(cells=code), path)
-    command = [sys.executable, ROOT / "notebooks" / "run.py", path]
+    command = [sys.executable, ROOT / "notebooks" / "run.py", *flags, path]
     return subprocess.run(command, capture_output=True, text=True, check=False)
 
 
 @pytest.mark.slow
 def test_the_runner_fails_on_a_notebook_that_raises(tmp_path):
-    result = run(tmp_path / "broken.ipynb", "1 / 0")
+    result = run(tmp_path / "broken.ipynb", "1 / 0", flags=["--check"])
     assert result.returncode == 1
     assert "ZeroDivisionError" in result.stderr
 
